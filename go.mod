@@ -1,0 +1,3 @@
+module github.com/varodb/varo
+
+go 1.26
