@@ -189,3 +189,30 @@ type AnalyzerFilter struct {
 	Min, Max int
 	Arg      string
 }
+
+func (*DefineNamespace) schemaStatement() {}
+func (*DefineDatabase) schemaStatement()  {}
+func (*DefineSequence) schemaStatement()  {}
+func (*DefineBucket) schemaStatement()    {}
+func (*DefineAPI) schemaStatement()       {}
+func (*DefineConfig) schemaStatement()    {}
+func (*DefineModule) schemaStatement()    {}
+func (*DefineUser) schemaStatement()      {}
+func (*DefineAccess) schemaStatement()    {}
+func (*DefineTable) schemaStatement()     {}
+func (*DefineField) schemaStatement()     {}
+func (*DefineIndex) schemaStatement()     {}
+func (*DefineEvent) schemaStatement()     {}
+func (*DefineFunction) schemaStatement()  {}
+func (*DefineParam) schemaStatement()     {}
+func (*DefineAnalyzer) schemaStatement()  {}
+func (*AlterSystem) schemaStatement()     {}
+func (*AlterNamespace) schemaStatement()  {}
+func (*AlterDatabase) schemaStatement()   {}
+func (*AlterTable) schemaStatement()      {}
+func (*AlterField) schemaStatement()      {}
+func (*AlterIndex) schemaStatement()      {}
+func (*AlterSequence) schemaStatement()   {}
+func (*Remove) schemaStatement()          {}
+func (*Rebuild) schemaStatement()         {}
+func (*Info) schemaStatement()            {}
