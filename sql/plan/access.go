@@ -1,0 +1,114 @@
+package plan
+
+import (
+	"errors"
+	"math"
+
+	"github.com/varodb/varo/kv"
+	"github.com/varodb/varo/sql/index/ordered"
+	"github.com/varodb/varo/sql/value"
+)
+
+// Access is one run of a plan. It belongs to one transaction.
+type Access struct {
+	plan     *Plan
+	operands []value.Value
+	want     int
+
+	method method
+	route  route
+}
+
+// method is how the spans of a route become one sequence of rows.
+type method uint8
+
+const (
+	unprepared method = iota
+	stream            // Read the only span as it lies.
+	merge             // Read sorted spans side by side.
+	gather            // Collect the record keys, and sort them.
+)
+
+// Prepare chooses the route. It needs the transaction to see whether an index
+// holds irregular rows. Until it has run, Exact and Ordered promise nothing.
+func (a *Access) Prepare(tx kv.Txn) error {
+	if a.method != unprepared {
+		return nil
+	}
+	if len(a.operands) < len(a.plan.operands) {
+		a.route = tableScan(a.plan, a.plan.order)
+	} else {
+		c := chooser{plan: a.plan, operands: a.operands, want: a.want, tx: tx, clause: a.plan.where, order: a.plan.order}
+		if err := c.choose(); err != nil {
+			return err
+		}
+		a.route = c.best
+	}
+
+	r := &a.route
+	alone := len(r.spans) == 1 && len(r.listed) == 0
+	switch {
+	case r.byColumns && (!alone || r.columnsDown != r.idsDown):
+		a.method = merge
+	case alone && (r.byColumns || r.inIDOrder() || a.plan.anyOrder):
+		a.method = stream
+	case r.inIDOrder():
+		a.method = merge
+	default:
+		// Gathering may turn to the table when the index does not narrow enough.
+		a.method, r.exact = gather, false
+	}
+	return nil
+}
+
+// Exact reports whether every row that Scan yields meets the condition.
+func (a *Access) Exact() bool { return a.route.exact }
+
+// Ordered reports whether Scan yields rows in the query's order.
+func (a *Access) Ordered() bool { return a.route.ordered }
+
+// Scan passes the stored records to visit in batches, each record once, until
+// visit returns false or an error. The batch slice is reused between calls.
+func (a *Access) Scan(tx kv.Txn, visit func(records [][]byte) (more bool, err error)) error {
+	if err := a.Prepare(tx); err != nil {
+		return err
+	}
+	f := newFetcher(tx, a.plan.records.start[:a.plan.records.idAt], a.want, visit)
+	defer f.release()
+	var err error
+	switch a.method {
+	case stream:
+		err = f.stream(&a.route.spans[0], a.route.idsDown)
+	case merge:
+		err = mergeSpans(tx, &a.route, a.want, f.add)
+	default:
+		err = a.gather(tx, f)
+	}
+	if err != nil {
+		return err
+	}
+	_, err = f.flush()
+	return err
+}
+
+// Count returns the number of rows on an exact route. It reads records only
+// where the route is a part of the table itself.
+func (a *Access) Count(tx kv.Txn) (n int64, err error) {
+	if err := a.Prepare(tx); err != nil {
+		return 0, err
+	}
+	switch r := &a.route; {
+	case !r.exact:
+		return 0, errors.New("plan: the rows must be filtered before they are counted")
+	case r.counter != nil:
+		return ordered.Count(tx, r.counter)
+	case a.method == stream:
+		found, err := countKeys(tx, r.spans, math.MaxInt)
+		return int64(found), err
+	case len(r.listed) > 0:
+		err = a.Scan(tx, func(records [][]byte) (bool, error) { n += int64(len(records)); return true, nil })
+	default:
+		err = mergeSpans(tx, r, 0, func([]byte) (bool, error) { n++; return true, nil })
+	}
+	return n, err
+}

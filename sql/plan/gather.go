@@ -1,0 +1,105 @@
+package plan
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/varodb/varo/kv"
+)
+
+const (
+	// maxGatheredBytes bounds the memory that a gather takes. Past it, the table
+	// is scanned, which for so many rows is hardly slower.
+	maxGatheredBytes = 16 << 20
+	sliceHeaderBytes = 24
+	// headRows is how many rows of the table are tried before an index is gathered
+	// for a small LIMIT. A broad condition fills the limit from those, and only a
+	// narrow one is cheap to gather.
+	headRows = 512
+)
+
+// gather yields the rows of spans that are not in id order, in id order.
+func (a *Access) gather(tx kv.Txn, f *fetcher) error {
+	r, rest := &a.route, a.plan.records
+	room := maxGatheredBytes
+	tryHead := a.want > 0 && a.want < headRows && r.ordered
+	if tryHead {
+		room = headRows * sliceHeaderBytes
+	}
+	found, complete, err := collect(tx, r, room)
+	if err == nil && !complete && tryHead {
+		if rest, err = scanHead(tx, rest, r.idsDown, f); err != nil || f.stopped || bytes.Equal(rest.start, rest.end) {
+			return err
+		}
+		found, complete, err = collect(tx, r, maxGatheredBytes)
+	}
+	if err != nil {
+		return err
+	}
+	if !complete {
+		return f.stream(&rest, r.idsDown)
+	}
+
+	slices.SortFunc(found, bytes.Compare)
+	found = slices.CompactFunc(found, bytes.Equal)
+	// The head, if it was scanned, has yielded its rows.
+	if len(rest.start) > rest.idAt {
+		first, _ := slices.BinarySearchFunc(found, rest.start[rest.idAt:], bytes.Compare)
+		found = found[first:]
+	}
+	if !bytes.Equal(rest.end, a.plan.records.end) {
+		end, _ := slices.BinarySearchFunc(found, rest.end[rest.idAt:], bytes.Compare)
+		found = found[:end]
+	}
+	if r.idsDown {
+		slices.Reverse(found)
+	}
+	for _, recordKey := range found {
+		if more, err := f.add(recordKey); !more || err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// collect returns the record keys of r, unless they take more than room bytes.
+func collect(tx kv.Txn, r *route, room int) (found [][]byte, complete bool, err error) {
+	found = slices.Clone(r.listed)
+	for i := 0; i < len(r.spans) && room >= 0 && err == nil; i++ {
+		s := &r.spans[i]
+		err = tx.Scan(kv.Range{Start: s.start, End: s.end}, func(batch []kv.Entry) (bool, error) {
+			for _, e := range batch {
+				found = append(found, e.Key[s.recordKeyOffset(e):])
+				room -= sliceHeaderBytes + len(e.Key) + len(e.Value)
+			}
+			return room >= 0, nil
+		})
+	}
+	return found, room >= 0, err
+}
+
+// scanHead visits the first rows of table, and returns the span of the others.
+func scanHead(tx kv.Txn, table span, reverse bool, f *fetcher) (rest span, err error) {
+	rest = table
+	rest.start = rest.end
+	rows := 0
+	err = tx.Scan(kv.Range{Start: table.start, End: table.end, Reverse: reverse, Expect: f.size}, func(batch []kv.Entry) (bool, error) {
+		batch = batch[:min(len(batch), headRows-rows)]
+		if rows += len(batch); rows == headRows {
+			rest = table
+			rest.passOver(batch[len(batch)-1].Key, reverse)
+		}
+		more, err := f.deliverEntries(batch)
+		return more && rows < headRows, err
+	})
+	return rest, err
+}
+
+// passOver narrows s to the keys that a scan meets after key.
+func (s *span) passOver(key []byte, reverse bool) {
+	if reverse {
+		s.end = key
+	} else {
+		s.start = append(slices.Clip(key), 0)
+	}
+}
