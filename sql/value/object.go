@@ -1,0 +1,178 @@
+package value
+
+import (
+	"slices"
+	"strings"
+	"unsafe"
+)
+
+// objectEncoded in aux marks an object whose ptr and num are its CBOR bytes.
+const objectEncoded = 1
+
+// Field is one member of an object.
+type Field struct {
+	Name  string
+	Value Value
+}
+
+// Fields are the members of an object, unique and sorted by name.
+type Fields []Field
+
+func (f Fields) search(name string) (at int, found bool) {
+	low, high := 0, len(f)
+	for low < high {
+		middle := int(uint(low+high) >> 1)
+		if f[middle].Name < name {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	return low, low < len(f) && f[low].Name == name
+}
+
+// Lookup returns the value of a field, and whether it is present.
+func (f Fields) Lookup(name string) (Value, bool) {
+	// Equality rejects most names by their length, which beats ordering them.
+	if len(f) <= 12 {
+		for i := range f {
+			if f[i].Name == name {
+				return f[i].Value, true
+			}
+		}
+	} else if i, found := f.search(name); found {
+		return f[i].Value, true
+	}
+	return None, false
+}
+
+// Get returns the value of a field, or NONE.
+func (f Fields) Get(name string) Value {
+	v, _ := f.Lookup(name)
+	return v
+}
+
+// Clone returns a copy that the caller owns.
+func (f Fields) Clone() Fields { return slices.Clone(f) }
+
+// Set adds or replaces a field in place. It keeps a field set to NONE.
+func (f *Fields) Set(name string, v Value) {
+	if i, found := f.search(name); found {
+		(*f)[i].Value = v
+	} else {
+		*f = slices.Insert(*f, i, Field{name, v})
+	}
+}
+
+// Delete removes a field in place.
+func (f *Fields) Delete(name string) {
+	if i, found := f.search(name); found {
+		*f = slices.Delete(*f, i, i+1)
+	}
+}
+
+// Object returns an object of fields that are already sorted and unique.
+func Object(f Fields) Value { return slice(KindObject, f) }
+
+// ObjectOf returns an object of fields in any order, which it sorts in place.
+// Of fields with one name, the last wins.
+func ObjectOf(f ...Field) Value {
+	ordered := true
+	for i := 1; i < len(f) && ordered; i++ {
+		ordered = f[i-1].Name < f[i].Name
+	}
+	if ordered {
+		return Object(f)
+	}
+	slices.SortStableFunc(f, func(a, b Field) int { return strings.Compare(a.Name, b.Name) })
+	unique := f[:0]
+	for i, field := range f {
+		if i+1 == len(f) || f[i+1].Name != field.Name {
+			unique = append(unique, field)
+		}
+	}
+	return Object(unique)
+}
+
+// Encoded returns the object that AppendCBOR wrote to cbor. The bytes are
+// trusted, and read in place whenever a field is asked for.
+func Encoded(cbor []byte) Value {
+	v := slice(KindObject, cbor)
+	v.aux = objectEncoded
+	return v
+}
+
+func (v Value) encoded() []byte { return unsafe.Slice((*byte)(v.ptr), v.num) }
+
+// Lookup returns a field of an object, and whether it is present. Other kinds
+// have no fields.
+func (v Value) Lookup(name string) (Value, bool) {
+	switch {
+	case v.kind != KindObject:
+		return None, false
+	case v.aux == objectEncoded:
+		return lookupStored(v.encoded(), name)
+	}
+	return Fields(unsafe.Slice((*Field)(v.ptr), v.num)).Lookup(name)
+}
+
+// Get returns a field of an object, or NONE.
+func (v Value) Get(name string) Value {
+	field, _ := v.Lookup(name)
+	return field
+}
+
+// Fields returns the members of an object, which must not be changed. It
+// allocates for an encoded object.
+func (v Value) Fields() Fields {
+	v.expect(v.kind == KindObject)
+	if v.aux == objectEncoded {
+		return storedFields(v.encoded(), 0)
+	}
+	return unsafe.Slice((*Field)(v.ptr), v.num)
+}
+
+// CloneFields returns a copy of an object's members that the caller owns, with
+// room for extra more. Other kinds have no members.
+func (v Value) CloneFields(extra int) Fields {
+	switch {
+	case v.kind != KindObject:
+		return make(Fields, 0, extra)
+	case v.aux == objectEncoded:
+		return storedFields(v.encoded(), extra)
+	}
+	return append(make(Fields, 0, int(v.num)+extra), v.Fields()...)
+}
+
+// With returns a copy of an object with a field added or replaced.
+func (v Value) With(name string, field Value) Value {
+	f := v.CloneFields(1)
+	f.Set(name, field)
+	return Object(f)
+}
+
+// Without returns an object that lacks a field.
+func (v Value) Without(name string) Value {
+	if _, found := v.Lookup(name); !found {
+		return v
+	}
+	f := v.CloneFields(0)
+	f.Delete(name)
+	return Object(f)
+}
+
+// Len returns the number of fields of an object, of elements of an array or a
+// set, or of bytes of a string or a byte string. It is 0 for other kinds.
+func (v Value) Len() int {
+	switch v.kind {
+	case KindObject:
+		if v.aux == objectEncoded {
+			count, _ := storedHead(v.encoded(), 0)
+			return int(count)
+		}
+		return int(v.num)
+	case KindArray, KindSet, KindString, KindBytes:
+		return int(v.num)
+	}
+	return 0
+}
