@@ -1,29 +1,142 @@
-// Package open turns a store's URL into a running store.
+// Package open turns a store's URL into a running store. It refuses any URL or
+// parameter that it cannot honour.
 package open
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
 
 	"github.com/varodb/varo/kv"
+	"github.com/varodb/varo/kv/local"
 	"github.com/varodb/varo/kv/memory"
+	"github.com/varodb/varo/kv/rocksdb"
+	"github.com/varodb/varo/kv/storedir"
 )
 
 // HasRocksDB tells whether this build includes the RocksDB backend.
-const HasRocksDB = false
+const HasRocksDB = rocksdb.Available
+
+const minSyncInterval = 100 * time.Millisecond
 
 // Options holds what is not part of a store's URL.
 type Options struct {
 	// CacheBytes bounds the store's caches and write buffers. 0 picks a default.
 	CacheBytes int64
+	// Sync stands in for the sync parameter of a durable store's URL that has
+	// none. It is "every" if empty.
+	Sync string
 }
 
-// Store opens the store that url names.
-func Store(url string, _ Options) (kv.Store, error) {
-	if url == "memory" || url == "mem://" {
-		return memory.New(), nil
+// Store opens the store that storeURL names: memory, mem://, mem://DIR or
+// rocksdb://DIR, with parameters after a question mark.
+func Store(storeURL string, opts Options) (kv.Store, error) {
+	kind, settings, err := parse(storeURL, opts)
+	if err != nil {
+		return nil, fmt.Errorf("open the store: %w", err)
 	}
-	return nil, fmt.Errorf("store %q is not supported", url)
+	var store *local.Store
+	if kind == storedir.RocksDB {
+		store, err = rocksdb.Open(settings)
+	} else {
+		store, err = memory.Open(settings.Options)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", storeURL, err)
+	}
+	return store, nil
 }
 
-// DefaultURL names the durable store in dir.
-func DefaultURL(dir string) (string, error) { return "mem://" + dir, nil }
+// DefaultURL names the durable store in dir: the kind that is already there, or
+// else RocksDB if it is built in, or else the logged memory store.
+func DefaultURL(dir string) (string, error) {
+	if dir == "" || strings.Contains(dir, "?") {
+		return "", fmt.Errorf("%q cannot be a store's directory", dir)
+	}
+	kind, err := storedir.KindOf(dir)
+	if err != nil {
+		return "", err
+	}
+	if kind == "" && HasRocksDB {
+		kind = storedir.RocksDB
+	}
+	return string(cmp.Or(kind, storedir.Memory)) + "://" + dir, nil
+}
+
+// parse keeps the URL out of its errors, as another scheme's may hold a password.
+func parse(storeURL string, opts Options) (kind storedir.Kind, settings rocksdb.Options, err error) {
+	location, query, _ := strings.Cut(storeURL, "?")
+	scheme, dir, hasScheme := strings.Cut(location, ":")
+	settings.Dir, settings.CacheBytes = strings.TrimPrefix(dir, "//"), opts.CacheBytes
+	switch {
+	case opts.CacheBytes < 0:
+		err = errors.New("the cache size is negative")
+	case location == "memory", scheme == "mem" && hasScheme:
+		kind = storedir.Memory
+	case scheme == "rocksdb" && settings.Dir == "":
+		err = errors.New("rocksdb needs a directory, as in rocksdb://data")
+	case scheme == "rocksdb":
+		kind = storedir.RocksDB
+	case scheme == "surrealkv", scheme == "file":
+		err = fmt.Errorf("%s stores are not supported: export the data from SurrealDB and import it into rocksdb://DIR or mem://DIR", scheme)
+	default:
+		err = fmt.Errorf("%q is not a supported kind of store: use memory, mem://DIR or rocksdb://DIR", scheme)
+	}
+	if err == nil {
+		err = applyParameters(&settings, kind, query, opts.Sync)
+	}
+	return kind, settings, err
+}
+
+func applyParameters(settings *rocksdb.Options, kind storedir.Kind, query, defaultSync string) error {
+	params, err := url.ParseQuery(query)
+	if err != nil {
+		return err
+	}
+	durable := settings.Dir != ""
+	if durable && !params.Has("sync") && defaultSync != "" {
+		params.Set("sync", defaultSync)
+	}
+	for _, name := range slices.Sorted(maps.Keys(params)) {
+		switch value := params.Get(name); {
+		case len(params[name]) > 1:
+			err = errors.New("it is given twice")
+		case name == "sync" && !durable:
+			err = errors.New("a store without a directory has nothing to sync")
+		case name == "sync":
+			settings.SyncInterval, err = parseSync(value)
+		case name == "direct-io" && kind == storedir.RocksDB:
+			if settings.DirectIO, err = strconv.ParseBool(value); err != nil {
+				err = fmt.Errorf("%q is not true or false", value)
+			}
+		case (name == "aol" || name == "snapshot") && kind == storedir.Memory:
+			err = errors.New("mem://DIR always keeps a log and checkpoints it; use sync to say when it is synced")
+		default:
+			err = fmt.Errorf("a %s store does not take it", kind)
+		}
+		if err != nil {
+			return fmt.Errorf("parameter %q: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func parseSync(value string) (time.Duration, error) {
+	switch value {
+	case "every":
+		return local.SyncEveryCommit, nil
+	case "never":
+		return local.SyncNever, nil
+	}
+	interval, err := time.ParseDuration(value)
+	if err != nil || interval < minSyncInterval {
+		return 0, fmt.Errorf("%q is not every, never or an interval of at least %v", value, minSyncInterval)
+	}
+	return interval, nil
+}

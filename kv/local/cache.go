@@ -1,0 +1,68 @@
+package local
+
+import (
+	"math"
+	"sync"
+	"sync/atomic"
+)
+
+// cache keeps parts of the backend in Go: points for Get, leaves for Scan. It
+// knows nothing of single commits, which readers lay over it from memtables.
+//
+// Each item is immutable and true of every base from its since to the latest.
+// That holds because advance patches or drops all that a batch touches before
+// the batch's base is published, and only readers of the latest base may fill.
+type cache struct {
+	// mu orders fills and patches. Readers do not take it.
+	mu sync.Mutex
+	// latest is the base that may fill, or advancing.
+	latest atomic.Uint64
+	points pointCache
+	leaves leafCache
+}
+
+const advancing = math.MaxUint64
+
+func (c *cache) init(budgetBytes int) {
+	c.points.init(budgetBytes / 3)
+	c.leaves.init(budgetBytes - budgetBytes/3)
+}
+
+// lockForFill takes mu if what was read from base may enter the cache.
+func (c *cache) lockForFill(base uint64) bool {
+	if c.latest.Load() != base {
+		return false
+	}
+	c.mu.Lock()
+	if c.latest.Load() != base {
+		c.mu.Unlock()
+		return false
+	}
+	return true
+}
+
+func (c *cache) fillPoint(key []byte, hash uint64, value []byte, base uint64) {
+	if c.points.admits(hash, value) && c.lockForFill(base) {
+		c.points.add(key, hash, value, base)
+		c.mu.Unlock()
+	}
+}
+
+// fillLeaf may evict up to allowance bytes, and returns how many it did.
+func (c *cache) fillLeaf(l *leaf, allowance int) int {
+	if !c.lockForFill(l.since) {
+		return 0
+	}
+	defer c.mu.Unlock()
+	return c.leaves.add(l, allowance)
+}
+
+// advance brings the cache to the base that batch leads to.
+func (c *cache) advance(batch Batch, base uint64) {
+	c.latest.Store(advancing)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.points.patch(batch, base)
+	c.leaves.patch(batch, base)
+	c.latest.Store(base)
+}

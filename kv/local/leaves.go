@@ -1,0 +1,274 @@
+package local
+
+import (
+	"bytes"
+	"slices"
+	"sort"
+	"sync"
+	"sync/atomic"
+
+	"github.com/tidwall/btree"
+
+	"github.com/varodb/varo/kv"
+)
+
+const (
+	maxLeafEntries    = 512
+	leafOverheadBytes = 192
+)
+
+// leaf is every entry of a span of a base, packed flat so that the collector
+// has no pointers to follow. It is immutable.
+type leaf struct {
+	span  Span
+	since uint64
+	data  []byte
+	// bounds holds where each key and each value starts, then where data ends.
+	bounds []int
+	used   atomic.Bool
+}
+
+// newLeaf copies span and entries, which ascend.
+func newLeaf(span Span, entries []kv.Entry, since uint64) *leaf {
+	size := 0
+	for _, entry := range entries {
+		size += len(entry.Key) + len(entry.Value)
+	}
+	data, bounds := make([]byte, 0, size), make([]int, 1, 2*len(entries)+1)
+	for _, entry := range entries {
+		keyEnd := len(data) + len(entry.Key)
+		data = append(append(data, entry.Key...), entry.Value...)
+		bounds = append(bounds, keyEnd, len(data))
+	}
+	span = Span{bytes.Clone(span.Start), bytes.Clone(span.End)}
+	return &leaf{span: span, since: since, data: data, bounds: bounds}
+}
+
+func (l *leaf) len() int { return len(l.bounds) / 2 }
+
+func (l *leaf) cost() int {
+	return leafOverheadBytes + len(l.span.Start) + len(l.span.End) + cap(l.data) + 8*cap(l.bounds)
+}
+
+func (l *leaf) key(i int) []byte { return l.data[l.bounds[2*i]:l.bounds[2*i+1]] }
+
+// search returns the position of the first entry at or after key.
+func (l *leaf) search(key []byte) int {
+	return sort.Search(l.len(), func(i int) bool { return !less(l.key(i), key) })
+}
+
+// positions returns the bounds of the entries that lie in span.
+func (l *leaf) positions(span Span) (from, to int) {
+	to = l.len()
+	if less(l.span.Start, span.Start) {
+		from = l.search(span.Start)
+	}
+	if less(span.End, l.span.End) {
+		to = l.search(span.End)
+	}
+	return from, to
+}
+
+// entries overwrites dst with the entries at positions from up to to.
+func (l *leaf) entries(dst []kv.Entry, from, to int) []kv.Entry {
+	dst = slices.Grow(dst[:0], to-from)[:to-from]
+	data, bounds := l.data, l.bounds[2*from:2*to+1]
+	for i := range dst {
+		key, value, end := bounds[2*i], bounds[2*i+1], bounds[2*i+2]
+		dst[i].Key, dst[i].Value = data[key:value:value], data[value:end:end]
+	}
+	return dst
+}
+
+// leads tells whether a scan of rest begins inside the leaf.
+func (l *leaf) leads(rest Span, reverse bool) bool {
+	if reverse {
+		return less(l.span.Start, rest.End) && !less(l.span.End, rest.End)
+	}
+	return !less(rest.Start, l.span.Start) && less(rest.Start, l.span.End)
+}
+
+// leafCache holds disjoint leaves and evicts by the clock algorithm. All but
+// get need the cache's lock.
+type leafCache struct {
+	// treeMu guards changes to tree against get. It comes after the cache's lock.
+	treeMu sync.RWMutex
+	// tree is keyed by each leaf's end.
+	tree        *btree.BTreeG[leafRef]
+	budgetBytes int
+	bytes       int
+	hand        []byte
+}
+
+type leafRef struct {
+	end  []byte
+	leaf *leaf
+}
+
+func (c *leafCache) init(budgetBytes int) {
+	c.budgetBytes = budgetBytes
+	c.tree = btree.NewBTreeGOptions(func(a, b leafRef) bool { return less(a.end, b.end) }, btree.Options{NoLocks: true})
+}
+
+// endingAfter returns the first leaf that ends after key, or at it if orAt.
+func (c *leafCache) endingAfter(key []byte, orAt bool) (found *leaf) {
+	c.tree.Ascend(leafRef{end: key}, func(ref leafRef) bool {
+		if orAt || less(key, ref.end) {
+			found = ref.leaf
+		}
+		return found == nil
+	})
+	return found
+}
+
+// get returns the leaf in which a scan of rest begins, or nil.
+func (c *leafCache) get(rest Span, reverse bool, base uint64) *leaf {
+	from := rest.Start
+	if reverse {
+		from = rest.End
+	}
+	c.treeMu.RLock()
+	l := c.endingAfter(from, reverse)
+	c.treeMu.RUnlock()
+	if l == nil || l.since > base || !l.leads(rest, reverse) {
+		return nil
+	}
+	if !l.used.Load() {
+		l.used.Store(true)
+	}
+	return l
+}
+
+// swap takes old out of the tree, unless nil, and puts the leaves in.
+func (c *leafCache) swap(old *leaf, leaves ...*leaf) {
+	c.treeMu.Lock()
+	defer c.treeMu.Unlock()
+	if old != nil {
+		c.tree.Delete(leafRef{end: old.span.End})
+		c.bytes -= old.cost()
+	}
+	for _, l := range leaves {
+		c.tree.Set(leafRef{l.span.End, l})
+		c.bytes += l.cost()
+	}
+}
+
+// overlapping yields the leaves that overlap span. The loop may swap them.
+func (c *leafCache) overlapping(span Span) func(func(*leaf) bool) {
+	return func(yield func(*leaf) bool) {
+		l := c.endingAfter(span.Start, false)
+		for l != nil && less(l.span.Start, span.End) && yield(l) {
+			l = c.endingAfter(l.span.End, false)
+		}
+	}
+}
+
+// add caches l if that evicts no more than allowance bytes, and returns how
+// many it evicted. It absorbs the leaves inside l and yields to those that
+// reach beyond it, so small leaves merge and large ones stay.
+func (c *leafCache) add(l *leaf, allowance int) int {
+	if l.cost() > c.budgetBytes/4 || c.bytes+l.cost() > c.budgetBytes+max(allowance, 0) {
+		return 0
+	}
+	span := l.span
+	for other := range c.overlapping(l.span) {
+		startsBefore, endsAfter := less(other.span.Start, l.span.Start), less(l.span.End, other.span.End)
+		if startsBefore {
+			span.Start = other.span.End
+		}
+		if endsAfter {
+			span.End = other.span.Start
+		}
+		if !startsBefore && !endsAfter {
+			c.swap(other)
+		}
+	}
+	if span.empty() {
+		return 0
+	}
+	if less(l.span.Start, span.Start) || less(span.End, l.span.End) {
+		from, to := l.positions(span)
+		l = newLeaf(span, l.entries(nil, from, to), l.since)
+	}
+	evicted := c.evict(c.budgetBytes - l.cost())
+	c.swap(nil, l)
+	return evicted
+}
+
+// evict shrinks the cache to target bytes, and returns how many it freed.
+func (c *leafCache) evict(target int) int {
+	before := c.bytes
+	for c.bytes > target {
+		l := c.endingAfter(c.hand, false)
+		if l == nil {
+			c.hand = nil
+			continue
+		}
+		if c.hand = l.span.End; !l.used.Swap(false) {
+			c.swap(l)
+		}
+	}
+	return before - c.bytes
+}
+
+// patch rewrites the leaves that batch touches. It drops those not read since
+// their last rewrite, so writes do not pay for scans that have stopped.
+func (c *leafCache) patch(batch Batch, base uint64) {
+	for _, span := range batch.Cleared {
+		for l := range c.overlapping(span) {
+			c.swap(l)
+		}
+	}
+	var old, merged []kv.Entry
+	for writes := batch.Entries; len(writes) > 0; {
+		l := c.endingAfter(writes[0].Key, false)
+		if l == nil {
+			break
+		}
+		from, to := searchEntries(writes, l.span.Start), searchEntries(writes, l.span.End)
+		switch {
+		case from == to:
+		case !l.used.Load() || to-from > 16*maxLeafEntries:
+			c.swap(l)
+		default:
+			old = l.entries(old, 0, l.len())
+			merged = mergeEntries(merged[:0], old, writes[from:to])
+			c.swap(l, splitLeaves(l.span, merged, base)...)
+			c.evict(c.budgetBytes)
+		}
+		writes = writes[to:]
+	}
+}
+
+func searchEntries(entries []kv.Entry, key []byte) int {
+	return sort.Search(len(entries), func(i int) bool { return !less(entries[i].Key, key) })
+}
+
+// mergeEntries appends old as writes leave it.
+func mergeEntries(dst, old, writes []kv.Entry) []kv.Entry {
+	for _, write := range writes {
+		at := searchEntries(old, write.Key)
+		dst, old = append(dst, old[:at]...), old[at:]
+		if len(old) > 0 && bytes.Equal(old[0].Key, write.Key) {
+			old = old[1:]
+		}
+		if write.Value != nil {
+			dst = append(dst, write)
+		}
+	}
+	return append(dst, old...)
+}
+
+// splitLeaves packs entries into leaves, halving any that has grown too large.
+func splitLeaves(span Span, entries []kv.Entry, since uint64) []*leaf {
+	size := 0
+	for _, entry := range entries {
+		size += len(entry.Key) + len(entry.Value)
+	}
+	if len(entries) < 2 || len(entries) <= 2*maxLeafEntries && size <= 2*ChunkBytes {
+		return []*leaf{newLeaf(span, entries, since)}
+	}
+	half := len(entries) / 2
+	return append(splitLeaves(Span{span.Start, entries[half].Key}, entries[:half], since),
+		splitLeaves(Span{entries[half].Key, span.End}, entries[half:], since)...)
+}

@@ -1,0 +1,147 @@
+package local
+
+import (
+	"sync/atomic"
+	"unsafe"
+)
+
+// point is the header of a cached key, whose key and value follow it in the
+// same allocation. The collector sees one object with no pointers.
+type point struct {
+	since      uint64
+	used       atomic.Bool
+	keyBytes   uint16
+	present    bool
+	valueBytes uint32
+}
+
+const pointHeaderBytes = int(unsafe.Sizeof(point{}))
+
+func newPoint(key, value []byte, since uint64) *point {
+	words := make([]uint64, (pointHeaderBytes+len(key)+len(value)+7)/8)
+	p := (*point)(unsafe.Pointer(&words[0]))
+	p.since, p.keyBytes, p.present, p.valueBytes = since, uint16(len(key)), value != nil, uint32(len(value))
+	payload := p.payload()
+	copy(payload[copy(payload, key):], value)
+	return p
+}
+
+func (p *point) payload() []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(p)), p.size())[pointHeaderBytes:]
+}
+
+func (p *point) size() int { return pointHeaderBytes + int(p.keyBytes) + int(p.valueBytes) }
+
+// cost allows for the index, which is a quarter to half full.
+func (p *point) cost() int64 { return int64(p.size() + 4*hashSlotBytes) }
+
+// pointCache remembers the values of single keys, and that keys are absent. It
+// evicts by the clock algorithm. All but get and admits need the cache's lock.
+type pointCache struct {
+	index       hashIndex[point]
+	budgetBytes int64
+	bytes       atomic.Int64
+	hand        uint64
+	// missed holds fingerprints of recent misses.
+	missed []atomic.Uint32
+}
+
+func (c *pointCache) init(budgetBytes int) {
+	c.budgetBytes = int64(budgetBytes)
+	c.missed = make([]atomic.Uint32, max(1, min(budgetBytes>>10, 1<<16)))
+}
+
+func (c *pointCache) find(key []byte, hash uint64) (*point, uint64) {
+	slots := c.index.slots()
+	p, at := probe(slots, hash, hash)
+	for p != nil && string(p.payload()[:p.keyBytes]) != string(key) {
+		p, at = probe(slots, hash, at+1)
+	}
+	return p, at
+}
+
+func (c *pointCache) get(key []byte, hash, base uint64) (value []byte, ok bool) {
+	p, _ := c.find(key, hash)
+	if p == nil || p.since > base {
+		return nil, false
+	}
+	if !p.used.Load() {
+		p.used.Store(true)
+	}
+	if !p.present {
+		return nil, true
+	}
+	return p.payload()[p.keyBytes:], true
+}
+
+func (c *pointCache) fits(value []byte) bool {
+	return int64(len(value)) <= min(c.budgetBytes/16, 1<<20)
+}
+
+// admits takes a value at once while there is room. Otherwise, and for an
+// absent key, it waits for a second miss, so that keys read once evict nothing
+// and the check before each insert costs no allocation.
+func (c *pointCache) admits(hash uint64, value []byte) bool {
+	if !c.fits(value) {
+		return false
+	}
+	if value != nil && c.bytes.Load() < c.budgetBytes-c.budgetBytes/16 {
+		return true
+	}
+	fingerprint := uint32(hash >> 32)
+	return c.missed[uint32(hash)%uint32(len(c.missed))].Swap(fingerprint) == fingerprint
+}
+
+func (c *pointCache) add(key []byte, hash uint64, value []byte, base uint64) {
+	if p, _ := c.find(key, hash); p != nil {
+		return
+	}
+	p := newPoint(key, value, base)
+	c.index.insert(hash, p)
+	c.bytes.Add(p.cost())
+	c.evict()
+}
+
+func (c *pointCache) remove(p *point, at uint64) {
+	c.index.remove(at)
+	c.bytes.Add(-p.cost())
+}
+
+func (c *pointCache) evict() {
+	slots := c.index.slots()
+	for c.bytes.Load() > c.budgetBytes {
+		// A large odd stride visits every slot yet empties the table evenly. A
+		// stride of one would leave long probe runs ahead of the hand.
+		c.hand = (c.hand + 0x9E3779B97F4A7C15) & uint64(len(slots)-1)
+		if p := slots[c.hand].item.Load(); p != nil && !p.used.Swap(false) {
+			c.remove(p, c.hand)
+		}
+	}
+}
+
+func (c *pointCache) patch(batch Batch, base uint64) {
+	slots := c.index.slots()
+	for at := 0; len(batch.Cleared) > 0 && at < len(slots); {
+		p := slots[at].item.Load()
+		if p != nil && sortedSpans(batch.Cleared).contains(p.payload()[:p.keyBytes]) {
+			c.remove(p, uint64(at)) // Another point may shift into this slot.
+		} else {
+			at++
+		}
+	}
+	for _, entry := range batch.Entries {
+		old, at := c.find(entry.Key, hashKey(entry.Key))
+		if old == nil {
+			continue
+		}
+		if entry.Value == nil || !c.fits(entry.Value) {
+			c.remove(old, at)
+			continue
+		}
+		p := newPoint(entry.Key, entry.Value, base)
+		p.used.Store(true)
+		slots[at].item.Store(p)
+		c.bytes.Add(p.cost() - old.cost())
+		c.evict()
+	}
+}

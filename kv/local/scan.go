@@ -1,0 +1,217 @@
+package local
+
+import (
+	"bytes"
+	"slices"
+	"sync"
+
+	"github.com/varodb/varo/kv"
+)
+
+const (
+	defaultFirstBatch = 64
+	minLeafEntries    = 16
+)
+
+// scanner walks a range one window at a time. It takes a window's entries from
+// a leaf, then lays each memtable over them, oldest first. Every step may
+// shrink the window to bound its own work.
+type scanner struct {
+	reverse bool
+	limit   int  // The most entries in a batch.
+	rest    Span // What is still to be scanned.
+	window  Span // The leading part of rest that batch covers.
+	batch   []kv.Entry
+
+	leaf *leaf
+	// allowance is how many more bytes of the cache this scan may evict.
+	allowance int
+
+	spare  []kv.Entry
+	bounds []byte
+	chunk  Chunk
+}
+
+var scanners = sync.Pool{New: func() any { return new(scanner) }}
+
+func (t *txn) Scan(r kv.Range, visit func([]kv.Entry) (bool, error)) error {
+	if t.view == nil {
+		return kv.ErrFinished
+	}
+	s := scanners.Get().(*scanner)
+	defer s.release()
+	s.begin(r, t.view.store.cache.leaves.budgetBytes/8)
+	var ownWrites uint64
+	if t.writes != nil {
+		t.writes.table.order()
+		ownWrites = t.writes.clock
+	}
+	for !s.rest.empty() {
+		if t.view == nil {
+			return kv.ErrFinished
+		}
+		if err := s.readBase(t.view); err != nil {
+			return err
+		}
+		for _, g := range slices.Backward(t.view.generations) {
+			s.overlay(&g.memtable, t.seq)
+		}
+		if t.writes != nil {
+			s.overlay(&t.writes.table, ownWrites)
+			t.writes.reads.add(s.window)
+		}
+		s.advance()
+		if len(s.batch) > 0 {
+			if more, err := visit(s.batch); err != nil || !more {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *scanner) begin(r kv.Range, allowance int) {
+	r.Start = userStart(r.Start)
+	// The visitor may reuse the memory of the bounds.
+	s.bounds = append(append(s.bounds[:0], r.Start...), r.End...)
+	s.rest = Span{s.bounds[:len(r.Start)], s.bounds[len(r.Start):]}
+	s.reverse, s.allowance, s.limit = r.Reverse, allowance, defaultFirstBatch
+	if r.Expect > 0 {
+		s.limit = min(r.Expect, maxLeafEntries)
+	}
+}
+
+func (s *scanner) advance() {
+	if s.reverse {
+		s.rest.End = s.window.Start
+	} else {
+		s.rest.Start = s.window.End
+	}
+	s.limit = min(4*s.limit, maxLeafEntries)
+}
+
+func (s *scanner) release() {
+	s.leaf = nil
+	if cap(s.chunk.Buffer) > 4*ChunkBytes {
+		s.chunk = Chunk{}
+	}
+	scanners.Put(s)
+}
+
+func (s *scanner) findLeaf(v *view) (err error) {
+	if s.leaf != nil && s.leaf.leads(s.rest, s.reverse) {
+		return nil
+	}
+	cache := &v.store.cache
+	if s.leaf = cache.leaves.get(s.rest, s.reverse, v.base.seq); s.leaf != nil {
+		return nil
+	}
+	if s.leaf, err = v.loadLeaf(s.rest, s.reverse, max(s.limit, minLeafEntries), &s.chunk); err != nil {
+		return err
+	}
+	s.allowance -= cache.fillLeaf(s.leaf, s.allowance)
+	return nil
+}
+
+// readBase starts a window with the base's entries.
+func (s *scanner) readBase(v *view) error {
+	if err := s.findLeaf(v); err != nil {
+		return err
+	}
+	l := s.leaf
+	s.window = s.rest
+	if less(s.window.Start, l.span.Start) {
+		s.window.Start = l.span.Start
+	}
+	if less(l.span.End, s.window.End) {
+		s.window.End = l.span.End
+	}
+	from, to := l.positions(s.window)
+	if to-from > s.limit && s.reverse {
+		from = to - s.limit
+		s.window.Start = l.key(from)
+	} else if to-from > s.limit {
+		to = from + s.limit
+		s.window.End = l.key(to)
+	}
+	if s.batch = l.entries(s.batch, from, to); s.reverse {
+		slices.Reverse(s.batch)
+	}
+	return nil
+}
+
+// step returns the node after n in scan order, or the first if n is nil, as
+// long as it lies in the window.
+func (s *scanner) step(list *skiplist, n *node) *node {
+	switch {
+	case s.reverse && n == nil:
+		n, _ = list.seek(s.window.End, nil)
+	case s.reverse:
+		n, _ = list.seek(n.key, nil)
+	case n == nil:
+		_, n = list.seek(s.window.Start, nil)
+	default:
+		n = n.following()
+	}
+	if n == nil || less(n.key, s.window.Start) || !less(n.key, s.window.End) {
+		return nil
+	}
+	return n
+}
+
+// overlay applies m's writes as of seq to the batch.
+func (s *scanner) overlay(m *memtable, seq uint64) {
+	n, cleared := s.step(&m.ordered, nil), m.clearedAfter(s.window, 0)
+	if n == nil && !cleared {
+		return
+	}
+	under, out := s.batch, s.spare[:0]
+	var previous []byte
+	for steps := 0; n != nil || len(under) > 0; steps++ {
+		order := s.compare(under, n)
+		var entry kv.Entry
+		var v *version
+		if order <= 0 {
+			entry, under = under[0], under[1:]
+		}
+		if order >= 0 {
+			entry.Key, v, n = n.key, n.at(seq), s.step(&m.ordered, n)
+		}
+		if len(out) == s.limit || steps == 4*maxLeafEntries {
+			s.cutBetween(previous, entry.Key)
+			break
+		}
+		if v != nil || cleared {
+			if value, decided := m.resolve(entry.Key, v, seq); decided {
+				entry.Value = value
+			}
+		}
+		if previous = entry.Key; entry.Value != nil {
+			out = append(out, entry)
+		}
+	}
+	s.batch, s.spare = out, s.batch
+}
+
+// compare is negative if the first of under comes first in scan order, and
+// positive if n does.
+func (s *scanner) compare(under []kv.Entry, n *node) int {
+	switch {
+	case n == nil:
+		return -1
+	case len(under) == 0:
+		return 1
+	case s.reverse:
+		return bytes.Compare(n.key, under[0].Key)
+	}
+	return bytes.Compare(under[0].Key, n.key)
+}
+
+// cutBetween ends the window so that it holds last and not next.
+func (s *scanner) cutBetween(last, next []byte) {
+	if s.reverse {
+		s.window.Start = last
+	} else {
+		s.window.End = next
+	}
+}

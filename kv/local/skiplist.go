@@ -1,0 +1,121 @@
+package local
+
+import (
+	"math/bits"
+	"math/rand/v2"
+	"sync/atomic"
+)
+
+// A quarter of each level's nodes reach the next, which suits 4^14 nodes.
+const maxHeight = 14
+
+// version is one value of a key. A nil value is a deletion.
+type version struct {
+	seq   uint64
+	value []byte
+	older *version
+}
+
+// node is a key and its versions, newest first.
+type node struct {
+	key    []byte
+	next   []atomic.Pointer[node]
+	newest atomic.Pointer[version]
+	hash   uint64
+}
+
+// at returns the newest version no later than seq, or nil.
+func (n *node) at(seq uint64) *version {
+	v := n.newest.Load()
+	for v != nil && v.seq > seq {
+		v = v.older
+	}
+	return v
+}
+
+func (n *node) changedAfter(seq uint64) bool {
+	v := n.newest.Load()
+	return v != nil && v.seq > seq
+}
+
+func (n *node) dropAfter(seq uint64) { n.newest.Store(n.at(seq)) }
+
+func (n *node) following() *node { return n.next[0].Load() }
+
+// skiplist orders nodes for one writer and lock-free readers. Nodes never
+// leave it.
+type skiplist struct {
+	head   [maxHeight]atomic.Pointer[node]
+	height atomic.Int32
+	links  slab[atomic.Pointer[node]]
+}
+
+func (l *skiplist) empty() bool { return l.head[0].Load() == nil }
+
+// seek returns the last node before key and the first at or after it. If path
+// is not nil, it receives the link that crosses key on each level.
+func (l *skiplist) seek(key []byte, path *[maxHeight]*atomic.Pointer[node]) (before, after *node) {
+	links := l.head[:]
+	for level := l.height.Load() - 1; level >= 0; level-- {
+		next := links[level].Load()
+		for next != after && next != nil && less(next.key, key) {
+			before, links = next, next.next
+			next = links[level].Load()
+		}
+		after = next
+		if path != nil {
+			path[level] = &links[level]
+		}
+	}
+	return before, after
+}
+
+// floor returns the last node at or before key.
+func (l *skiplist) floor(key []byte) *node {
+	before, after := l.seek(key, nil)
+	if after != nil && string(after.key) == string(key) {
+		return after
+	}
+	return before
+}
+
+// insert links a node whose key is not in the list.
+func (l *skiplist) insert(n *node) {
+	height := min(1+bits.TrailingZeros32(rand.Uint32())/2, maxHeight)
+	if int32(height) > l.height.Load() {
+		l.height.Store(int32(height))
+	}
+	var path [maxHeight]*atomic.Pointer[node]
+	l.seek(n.key, &path)
+	n.next = l.links.take(height)
+	for level := range height {
+		n.next[level].Store(path[level].Load())
+		path[level].Store(n)
+	}
+}
+
+// within yields the nodes whose keys lie in span.
+func (l *skiplist) within(span Span) func(func(*node) bool) {
+	return func(yield func(*node) bool) {
+		_, n := l.seek(span.Start, nil)
+		for n != nil && less(n.key, span.End) && yield(n) {
+			n = n.following()
+		}
+	}
+}
+
+// all yields every node.
+func (l *skiplist) all(yield func(*node) bool) {
+	for n := l.head[0].Load(); n != nil && yield(n); {
+		n = n.following()
+	}
+}
+
+// reset empties a list that has no readers.
+func (l *skiplist) reset() {
+	if !l.empty() {
+		clear(l.head[:])
+		l.height.Store(0)
+		l.links.reset()
+	}
+}

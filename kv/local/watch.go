@@ -1,0 +1,132 @@
+package local
+
+import (
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/varodb/varo/kv"
+)
+
+// watcher is a queue of durable commits and a goroutine that delivers them.
+type watcher struct {
+	wake    chan struct{}
+	stopped atomic.Bool
+
+	// Guarded by the store's lock.
+	queue   watchQueue
+	dropped bool
+}
+
+type watchQueue struct {
+	commits []commitNote
+	changes []kv.Change
+	// views are pinned, each for the commits from its first until the next's.
+	views []watchedView
+	// largestBytes is left out of the lag, so one huge commit loses no watcher.
+	bytes, largestBytes int
+}
+
+type watchedView struct {
+	*view
+	first uint64
+}
+
+// Watch implements kv.Store. stop does not wait for a delivery in progress, so
+// deliver may call it. Close ends a watcher once its queue is delivered.
+func (s *Store) Watch(deliver func([]*kv.Commit), lost func(error)) (stop func()) {
+	w := &watcher{wake: make(chan struct{}, 1)}
+	s.mu.Lock()
+	s.watchers = append(s.watchers, w)
+	s.mu.Unlock()
+	go s.runWatcher(w, deliver, lost)
+	return func() {
+		w.stopped.Store(true)
+		nudge(w.wake)
+	}
+}
+
+func (s *Store) notifyWatchers(b *backlog) {
+	// Flushes take the lock to change the view, so its base is still older than b.
+	v := s.view.Load()
+	for _, w := range s.watchers {
+		if w.dropped {
+			continue
+		}
+		q := &w.queue
+		q.bytes, q.largestBytes = q.bytes+b.bytes, max(q.largestBytes, b.bytes)
+		if w.dropped = q.bytes-q.largestBytes > s.watchLagBytes; w.dropped {
+			q.reset()
+		} else {
+			if len(q.views) == 0 || q.views[len(q.views)-1].view != v {
+				v.hold(1, 0)
+				q.views = append(q.views, watchedView{v, b.commits[0].seq})
+			}
+			q.commits, q.changes = append(q.commits, b.commits...), append(q.changes, b.changes...)
+		}
+		nudge(w.wake)
+	}
+}
+
+func (s *Store) runWatcher(w *watcher, deliver func([]*kv.Commit), lost func(error)) {
+	defer func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		w.queue.reset()
+		s.watchers = slices.DeleteFunc(s.watchers, func(other *watcher) bool { return other == w })
+	}()
+	var taken watchQueue
+	for closing := false; !closing; {
+		select {
+		case <-w.wake:
+		case <-s.closing:
+			closing = true
+		}
+		if w.stopped.Load() {
+			return
+		}
+		s.mu.Lock()
+		taken, w.queue = w.queue, taken
+		dropped := w.dropped
+		s.mu.Unlock()
+		if dropped {
+			lost(fmt.Errorf("the watcher fell more than %d bytes behind the commits", s.watchLagBytes))
+			return
+		}
+		if len(taken.commits) > 0 {
+			deliver(taken.open())
+		}
+		taken.reset()
+	}
+}
+
+// open returns the queued commits, whose changes the receiver may keep.
+func (q *watchQueue) open() []*kv.Commit {
+	commits, pointers := make([]kv.Commit, len(q.commits)), make([]*kv.Commit, len(q.commits))
+	changes, views := slices.Clone(q.changes), q.views
+	for i, note := range q.commits {
+		if len(views) > 1 && views[1].first == note.seq {
+			views = views[1:]
+		}
+		v, seq := views[0].view, note.seq
+		commits[i] = kv.Commit{
+			Seq:     seq,
+			Time:    time.Unix(0, note.unixNano),
+			Changes: changes[:note.changes:note.changes],
+			Read: func() (kv.Txn, error) {
+				v.hold(1, 0)
+				return &txn{view: v, seq: seq}, nil
+			},
+		}
+		pointers[i], changes = &commits[i], changes[note.changes:]
+	}
+	return pointers
+}
+
+func (q *watchQueue) reset() {
+	for _, v := range q.views {
+		v.hold(-1, 0)
+	}
+	*q = watchQueue{commits: emptied(q.commits), changes: emptied(q.changes), views: emptied(q.views)}
+}

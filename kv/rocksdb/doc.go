@@ -1,0 +1,16 @@
+// Package rocksdb is the store that keeps its data on disk, in RocksDB. It
+// needs cgo and the build tag rocksdb.
+//
+// RocksDB's own log is off. Commits are made durable by the commit log of
+// kv/local, and reach RocksDB later in large sorted batches.
+package rocksdb
+
+import "github.com/varodb/varo/kv/local"
+
+// Options tunes a RocksDB store. CacheBytes is shared between the caches in Go
+// and RocksDB's block cache and memtables.
+type Options struct {
+	local.Options
+	// DirectIO bypasses the operating system's page cache.
+	DirectIO bool
+}
