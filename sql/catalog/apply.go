@@ -85,9 +85,11 @@ func (d *Database) apply(how sharing, s slot, e *entry) (err error) {
 		set(how, &d.Functions, s.name, build(e, func(def *syntax.DefineFunction) Function { return Function{def} }))
 	case KindParam:
 		set(how, &d.Params, s.name, build(e, func(def *syntax.DefineParam) Param {
-			p := Param{Def: def, Deferred: e.Value == nil}
-			if !p.Deferred {
+			p := Param{Def: def}
+			if e.Value != nil {
 				p.Value, err = value.DecodeCBOR(e.Value)
+			} else if p.Value, err = syntax.ParseValue(syntax.Print(def.Value)); err != nil {
+				err = fmt.Errorf("the value of $%s cannot be stored", s.name)
 			}
 			return p
 		}))
@@ -123,6 +125,7 @@ func (t *Table) apply(how sharing, s slot, e *entry) (err error) {
 	switch s.kind {
 	case KindField:
 		place(how, &t.Fields, s.name, build(e, func(def *syntax.DefineField) Field {
+			def.Flexible = e.Flexible
 			return Field{Name: s.name, Path: def.Name.(*syntax.Path), Def: def}
 		}))
 	case KindEvent:

@@ -198,10 +198,7 @@ type Function struct{ Def *syntax.DefineFunction }
 // Param is a parameter of a database.
 type Param struct {
 	Value value.Value
-	// Deferred says that the value holds a closure or a regex, and so has no
-	// stored form: the reader evaluates Def.Value instead.
-	Deferred bool
-	Def      *syntax.DefineParam
+	Def   *syntax.DefineParam
 }
 
 // Analyzer is a text analyzer.

@@ -68,9 +68,13 @@ func (v *View) Put(at Scope, def syntax.SchemaStatement) error {
 		return errors.New("a namespace or a database needs a name")
 	}
 	if e == nil {
-		if e, err = v.newEntry(l, def); err != nil {
+		if e, err = v.newEntry(l); err != nil {
 			return err
 		}
+	}
+	if field, ok := def.(*syntax.DefineField); ok {
+		plain := *field
+		e.Flexible, plain.Flexible, def = field.Flexible, false, &plain
 	}
 	e.Text = syntax.Print(def)
 	switch def := def.(type) {
@@ -78,7 +82,7 @@ func (v *View) Put(at Scope, def syntax.SchemaStatement) error {
 		e.Secret = NewKey()
 	case *syntax.DefineParam:
 		if e.Value, err = value.AppendCBOR(nil, Constant(def.Value)); err != nil {
-			e.Value = nil // See Param.Deferred.
+			e.Value = nil // A regex has no CBOR form, and is read from the text.
 		}
 	case *syntax.DefineTable:
 		if err := v.fitViewSpace(e, def.View != nil); err != nil {
@@ -91,7 +95,7 @@ func (v *View) Put(at Scope, def syntax.SchemaStatement) error {
 // NewKey returns a random key that is long enough for HS512.
 func NewKey() string { return rand.Text() + rand.Text() + rand.Text() + rand.Text() }
 
-func (v *View) newEntry(l location, def syntax.SchemaStatement) (e *entry, err error) {
+func (v *View) newEntry(l location) (e *entry, err error) {
 	e = &entry{}
 	switch l.kind {
 	case KindNamespace, KindDatabase, KindTable:
@@ -105,9 +109,9 @@ func (v *View) newEntry(l location, def syntax.SchemaStatement) (e *entry, err e
 			return nil, err
 		}
 	}
-	if def, ok := def.(*syntax.DefineSequence); ok {
+	if l.kind == KindSequence {
 		e.Secret = rand.Text()
-		err = writePosition(v.tx, e.Space, e.Secret, position{next: Constant(def.Start).Int()})
+		err = writePosition(v.tx, e.Space, e.Secret, position{state: unused})
 	}
 	return e, err
 }

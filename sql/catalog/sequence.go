@@ -34,9 +34,16 @@ type reservation struct {
 
 // position is the first value that nobody has reserved.
 type position struct {
-	next      int64
-	exhausted bool // The largest int is taken.
+	next  int64
+	state byte
 }
+
+// The states of a position.
+const (
+	unused    = iota // START still decides the first value.
+	running          // A new START has no effect, since values must not repeat.
+	exhausted        // The largest int is taken.
+)
 
 // Next returns the next value of seq, which tx has read from the catalog.
 func (s *Sequences) Next(ctx context.Context, store kv.Store, tx kv.Txn, seq *Sequence) (int64, error) {
@@ -84,7 +91,7 @@ func reserveApart(ctx context.Context, store kv.Store, seq *Sequence) (first, co
 		defer cancel()
 	}
 	err = store.Update(ctx, func(tx kv.Txn) (err error) {
-		first, count, err = reserve(tx, seq, seq.Batch)
+		first, count, err = reserve(tx, seq, max(seq.Batch, 1))
 		return err
 	})
 	if errors.Is(err, context.DeadlineExceeded) {
@@ -99,26 +106,29 @@ func reserve(tx kv.Txn, seq *Sequence, batch int64) (first, count int64, err err
 	if !found || err != nil {
 		return 0, 0, err
 	}
-	if p.exhausted {
+	if p.state == exhausted {
 		return 0, 0, fmt.Errorf("the sequence '%s' has no values left", seq.Name)
 	}
 	first, count = p.next, batch
 	if first > math.MaxInt64-batch {
-		count, p = math.MaxInt64-first+1, position{next: math.MaxInt64, exhausted: true}
+		count, p = math.MaxInt64-first+1, position{math.MaxInt64, exhausted}
 	} else {
-		p.next += batch
+		p = position{first + batch, running}
 	}
 	return first, count, writePosition(tx, seq.Space, seq.nonce, p)
 }
 
-// Unreserved returns a value above all that the sequence has handed out, or
-// the largest int.
-func (seq *Sequence) Unreserved(tx kv.Txn) (int64, error) {
-	p, _, err := seq.position(tx)
-	return p.next, err
+// LastReserved returns a value that none handed out so far exceeds. used is
+// false if none has been.
+func (seq *Sequence) LastReserved(tx kv.Txn) (last int64, used bool, err error) {
+	p, found, err := seq.position(tx)
+	if p.state == running {
+		p.next--
+	}
+	return p.next, found && p.state != unused, err
 }
 
-// A position is stored as 8 bytes of next, 1 of exhausted, and the nonce.
+// A position is stored as 8 bytes of next, 1 of state, and the nonce.
 const positionBytes = 9
 
 func (seq *Sequence) position(tx kv.Txn) (p position, found bool, err error) {
@@ -126,13 +136,14 @@ func (seq *Sequence) position(tx kv.Txn) (p position, found bool, err error) {
 	if len(stored) < positionBytes || string(stored[positionBytes:]) != seq.nonce {
 		return p, false, err
 	}
-	return position{int64(binary.BigEndian.Uint64(stored)), stored[8] == 1}, true, nil
+	p = position{int64(binary.BigEndian.Uint64(stored)), stored[8]}
+	if p.state == unused {
+		p.next = seq.Start
+	}
+	return p, true, nil
 }
 
 func writePosition(tx kv.Txn, space keys.Space, nonce string, p position) error {
-	stored := append(binary.BigEndian.AppendUint64(nil, uint64(p.next)), 0)
-	if p.exhausted {
-		stored[8] = 1
-	}
+	stored := append(binary.BigEndian.AppendUint64(nil, uint64(p.next)), p.state)
 	return tx.Put(keys.AppendSpace(nil, space, sectionCounters), append(stored, nonce...))
 }

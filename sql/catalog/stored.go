@@ -149,8 +149,9 @@ type entry struct {
 	ID        int64      `json:"id,omitempty"`
 	Space     keys.Space `json:"space,omitempty"`
 	ViewSpace keys.Space `json:"viewSpace,omitempty"`
-	Secret    string     `json:"secret,omitempty"` // A user's signing key, or a sequence's nonce.
-	Value     []byte     `json:"value,omitempty"`  // A parameter's, as CBOR.
+	Secret    string     `json:"secret,omitempty"`   // A user's signing key, or a sequence's nonce.
+	Value     []byte     `json:"value,omitempty"`    // A parameter's, as CBOR.
+	Flexible  bool       `json:"flexible,omitempty"` // ALTER FIELD sets it for types with which DEFINE FIELD does not parse.
 	Building  bool       `json:"building,omitempty"`
 	Retiring  bool       `json:"retiring,omitempty"`
 	Failure   string     `json:"failure,omitempty"`
