@@ -1,0 +1,154 @@
+// Command bench runs the same workloads against Varo, PostgreSQL and SurrealDB,
+// checks their answers, and prints a Markdown table of rates, latencies, memory
+// and ratios. It runs on Linux. See README.md for what is measured and how.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"os/signal"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+type options struct {
+	suites, targets, stores []string
+	workloads               *regexp.Regexp
+	duration                time.Duration
+	rooms, size, searchSize int
+	memoryMiB               int
+	dir                     string
+	varo                    string
+	postgresBin             string
+	postgresUser            string
+	surrealURL              string
+	surrealPID              int
+}
+
+var suites = map[string]func(*options) *suite{
+	"rooms": roomSuite, "documents": documentSuite, "text": textSuite, "vectors": vectorSuite,
+}
+
+const minSize = 2000
+
+func main() {
+	log.SetFlags(log.Ltime)
+	o := options{
+		suites:    []string{"rooms", "documents", "text", "vectors"},
+		targets:   []string{"varo", "postgres", "surreal"},
+		stores:    []string{"rocksdb", "memory"},
+		workloads: regexp.MustCompile(""),
+	}
+	subsetFlag("suites", &o.suites, "suites to run")
+	subsetFlag("targets", &o.targets, "databases to measure; surreal needs -surreal")
+	subsetFlag("stores", &o.stores, "Varo's stores; PostgreSQL syncs commits beside rocksdb, and not beside memory")
+	flag.Func("workloads", "run only the workloads whose names match this `regexp`", func(s string) (err error) {
+		o.workloads, err = regexp.Compile(s)
+		return err
+	})
+	flag.DurationVar(&o.duration, "duration", 2*time.Second, "how long each workload is timed")
+	flag.IntVar(&o.rooms, "rooms", 10_000, "rows in the rooms suite")
+	flag.IntVar(&o.size, "size", 100_000, "rows in the documents suite")
+	flag.IntVar(&o.searchSize, "search-size", 100_000, "rows in the text and vectors suites")
+	flag.IntVar(&o.memoryMiB, "memory", 4096, "memory budget of Varo and of PostgreSQL, in `MiB`")
+	flag.StringVar(&o.dir, "dir", os.TempDir(), "where the servers keep their data; it should be on a real disk")
+	flag.StringVar(&o.varo, "varo", "", "the varo `binary` (default: run make build, and take bin/varo)")
+	flag.StringVar(&o.postgresBin, "postgres-bin", "", "`directory` of initdb and postgres (default: from pg_config)")
+	flag.StringVar(&o.postgresUser, "postgres-user", "nobody", "`user` that runs PostgreSQL when bench runs as root")
+	flag.StringVar(&o.surrealURL, "surreal", "", "`URL` of a SurrealDB to write to, as ws://[user:pass@]host:port/rpc")
+	flag.IntVar(&o.surrealPID, "surreal-pid", 0, "its process id, to report its memory")
+	flag.Parse()
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, &o)
+	stop()
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+// subsetFlag defines a flag that picks some of the default values in list.
+func subsetFlag(name string, list *[]string, usage string) {
+	all := *list
+	flag.Func(name, fmt.Sprintf("%s (default %s)", usage, strings.Join(all, ",")), func(s string) error {
+		*list = strings.Split(s, ",")
+		for _, item := range *list {
+			if !slices.Contains(all, item) {
+				return fmt.Errorf("%q is not one of %s", item, strings.Join(all, ", "))
+			}
+		}
+		return nil
+	})
+}
+
+func run(ctx context.Context, o *options) error {
+	if flag.NArg() > 0 {
+		return fmt.Errorf("unexpected argument %q", flag.Arg(0))
+	}
+	if min(o.rooms, o.size, o.searchSize) < minSize || o.duration <= 0 {
+		return fmt.Errorf("each size must be at least %d, and the duration above zero", minSize)
+	}
+	var chosen []*suite
+	for _, name := range o.suites {
+		s := suites[name](o)
+		s.workloads = slices.DeleteFunc(s.workloads, func(w *workload) bool { return !o.workloads.MatchString(w.name) })
+		if len(s.workloads) > 0 {
+			chosen = append(chosen, s)
+		}
+	}
+	if len(chosen) == 0 {
+		return errors.New("no workload matches")
+	}
+	if slices.Contains(o.targets, "varo") && o.varo == "" {
+		build := exec.CommandContext(ctx, "make", "build")
+		build.Stdout, build.Stderr = os.Stderr, os.Stderr
+		if err := build.Run(); err != nil {
+			return fmt.Errorf("make build: %w", err)
+		}
+		o.varo = "bin/varo"
+	}
+
+	// Only one server is at work at a time.
+	var failed []error
+	take := func(name string, start func() (target, error)) *column {
+		if !slices.Contains(o.targets, name) || ctx.Err() != nil {
+			return nil
+		}
+		t, err := start()
+		if err != nil {
+			failed = append(failed, fmt.Errorf("start %s: %w", name, err))
+			return nil
+		}
+		c := measureTarget(ctx, t, chosen, o.duration)
+		if name == "varo" && c.hasFailures() {
+			failed = append(failed, fmt.Errorf("%s failed some workloads", c.title))
+		}
+		failed = append(failed, t.stop())
+		return c
+	}
+	var tables []table
+	for _, store := range o.stores {
+		tables = append(tables, table{
+			store: store,
+			varo:  take("varo", func() (target, error) { return startVaro(ctx, o, store) }),
+			peers: []*column{take("postgres", func() (target, error) { return startPostgres(ctx, o, store == "rocksdb") })},
+		})
+	}
+	var surreal *column
+	if o.surrealURL != "" {
+		surreal = take("surreal", func() (target, error) { return openSurreal(ctx, "SurrealDB", o.surrealURL, o.surrealPID) })
+	}
+	for _, t := range tables {
+		t.peers = slices.DeleteFunc(append(t.peers, surreal), func(c *column) bool { return c == nil })
+		fmt.Print(t.markdown(chosen))
+	}
+	return errors.Join(append(failed, ctx.Err())...)
+}

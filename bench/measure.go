@@ -1,0 +1,185 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// column is all that was measured of one target.
+type column struct {
+	title     string
+	results   map[*workload]*result // Without the workloads that do not apply.
+	loadTimes map[*suite]time.Duration
+	peakBytes uint64
+}
+
+type result struct {
+	rate              float64 // Successful requests a second.
+	p50, p99          time.Duration
+	succeeded, failed int
+	firstFailure      error
+	recall            float64
+	// err says that the workload could not run, or that an answer was wrong.
+	err error
+}
+
+func (c *column) hasFailures() bool {
+	for _, r := range c.results {
+		if r.err != nil || r.failed > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func measureTarget(ctx context.Context, t target, suites []*suite, duration time.Duration) *column {
+	c := &column{title: t.title(), results: map[*workload]*result{}, loadTimes: map[*suite]time.Duration{}}
+	sampleMemory := func() { c.peakBytes = max(c.peakBytes, residentBytes(t.pid())) }
+	for _, s := range suites {
+		log.Printf("%s: loading %s", c.title, s.title)
+		began := time.Now()
+		loadErr := load(ctx, t, s)
+		c.loadTimes[s] = time.Since(began)
+		for _, w := range s.workloads {
+			r := &result{err: loadErr}
+			if loadErr == nil {
+				r.err = r.measure(ctx, t, w, duration, sampleMemory)
+			}
+			if !errors.Is(r.err, errNoTransport) {
+				c.results[w] = r
+				log.Printf("%s: %s: %s %s", c.title, w.name, r.cell(), r.note())
+			}
+		}
+	}
+	return c
+}
+
+func load(ctx context.Context, t target, s *suite) error {
+	c, err := t.connect(ctx, asRoot)
+	if err != nil {
+		return err
+	}
+	defer c.close()
+	for _, step := range s.load {
+		for n := range step.requests {
+			if r := step.in(t)(n); r.text != "" {
+				if _, err := c.rows(ctx, r); err != nil {
+					return fmt.Errorf("load: %w", err)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// How many answers are decoded and checked before timing begins.
+const (
+	checkedAnswers = 3
+	recallAnswers  = 50
+)
+
+func (r *result) measure(ctx context.Context, t target, w *workload, duration time.Duration, sampleMemory func()) error {
+	clients := make([]client, w.clients)
+	for i := range clients {
+		c, err := t.connect(ctx, w.via)
+		if err != nil {
+			return err
+		}
+		defer c.close()
+		clients[i] = c
+	}
+	before, err := w.readTally(ctx, t, clients[0])
+	if err != nil {
+		return err
+	}
+
+	checked := checkedAnswers
+	if w.recall != nil {
+		checked = recallAnswers
+	}
+	for n := range checked {
+		rows, err := clients[0].rows(ctx, w.in(t)(n))
+		if err != nil {
+			return err
+		}
+		if err := w.check(n, rows); err != nil {
+			return fmt.Errorf("wrong answer: %w", err)
+		}
+		if w.recall != nil {
+			r.recall += w.recall(n, rows) / recallAnswers
+		}
+	}
+
+	var next atomic.Int64
+	next.Store(int64(checked))
+	var warmUp result
+	warmUp.drive(ctx, clients, w.in(t), &next, duration/5)
+	r.drive(ctx, clients, w.in(t), &next, duration)
+	// Reading a hundred processes' memory takes time, so it is not done while timing.
+	sampleMemory()
+
+	after, err := w.readTally(ctx, t, clients[0])
+	if want := (checked + warmUp.succeeded + r.succeeded) * w.perRequest; err == nil && after-before != want {
+		err = fmt.Errorf("wrong total: the acknowledged requests add %d, but the table shows %d", want, after-before)
+	}
+	return errors.Join(err, ctx.Err())
+}
+
+func (w *workload) readTally(ctx context.Context, t target, c client) (int, error) {
+	if w.perRequest == 0 {
+		return 0, nil
+	}
+	rows, err := c.rows(ctx, w.tally.in(t)(0))
+	if len(rows) == 0 {
+		return 0, err
+	}
+	return rows[0].int("total"), err
+}
+
+// drive has each client send one request after another for duration. Requests
+// under way at the end are awaited, and their time counts.
+func (r *result) drive(ctx context.Context, clients []client, build func(int) request, next *atomic.Int64, duration time.Duration) {
+	var (
+		group     sync.WaitGroup
+		mu        sync.Mutex // Guards r and latencies.
+		latencies []time.Duration
+	)
+	// pgx watches a cancellable context on every call, which the others do not.
+	quiet := context.WithoutCancel(ctx)
+	began := time.Now()
+	for _, c := range clients {
+		group.Go(func() {
+			var own []time.Duration
+			for sent := time.Since(began); sent < duration && ctx.Err() == nil; {
+				err := c.send(quiet, build(int(next.Add(1)-1)))
+				answered := time.Since(began)
+				if err == nil {
+					own = append(own, answered-sent)
+				} else {
+					mu.Lock()
+					if r.failed++; r.failed == 1 {
+						r.firstFailure = err
+					}
+					mu.Unlock()
+				}
+				sent = answered
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			latencies = append(latencies, own...)
+		})
+	}
+	group.Wait()
+	r.succeeded = len(latencies)
+	r.rate = float64(r.succeeded) / time.Since(began).Seconds()
+	if r.succeeded > 0 {
+		slices.Sort(latencies)
+		r.p50, r.p99 = latencies[r.succeeded/2], latencies[r.succeeded*99/100]
+	}
+}

@@ -1,0 +1,116 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/prometheus/procfs"
+)
+
+// process is a server that bench started, with a directory that goes with it.
+type process struct {
+	dir    string
+	port   int
+	cmd    *exec.Cmd
+	exited chan struct{}
+}
+
+const (
+	startTimeout = 30 * time.Second
+	stopTimeout  = 30 * time.Second
+)
+
+// newProcess reserves a directory and a loopback port.
+func newProcess(parent string) (*process, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	port := listener.Addr().(*net.TCPAddr).Port
+	if err := listener.Close(); err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp(parent, "varo-bench-")
+	if err != nil {
+		return nil, err
+	}
+	dir, err = filepath.Abs(dir)
+	return &process{dir: dir, port: port}, err
+}
+
+// start runs cmd and returns once ready succeeds.
+func (p *process) start(ctx context.Context, cmd *exec.Cmd, ready func() error) error {
+	logPath := filepath.Join(p.dir, "server.log")
+	output, err := os.Create(logPath)
+	if err != nil {
+		return err
+	}
+	cmd.Stdout, cmd.Stderr = output, output
+	if err := errors.Join(cmd.Start(), output.Close()); err != nil {
+		return err
+	}
+	p.cmd, p.exited = cmd, make(chan struct{})
+	go func() {
+		_ = cmd.Wait() // An early exit shows as failed requests.
+		close(p.exited)
+	}()
+
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	for err = ready(); err != nil; err = ready() {
+		select {
+		case <-time.After(50 * time.Millisecond):
+			continue
+		case <-p.exited:
+		case <-ctx.Done():
+		}
+		written, _ := os.ReadFile(logPath)
+		return fmt.Errorf("%w\n%s", err, written)
+	}
+	return nil
+}
+
+func (p *process) pid() int { return p.cmd.Process.Pid }
+
+func (p *process) stop() error {
+	if p.cmd != nil {
+		_ = p.cmd.Process.Signal(syscall.SIGINT) // It may have exited.
+		select {
+		case <-p.exited:
+		case <-time.After(stopTimeout):
+			_ = p.cmd.Process.Kill()
+			<-p.exited
+		}
+	}
+	return os.RemoveAll(p.dir)
+}
+
+// residentBytes returns the greater of the most that a process has had resident,
+// and what it and its children have now, counting shared pages once. It returns
+// 0 for a process that cannot be read.
+func residentBytes(pid int) uint64 {
+	all, err := procfs.AllProcs()
+	if pid == 0 || err != nil {
+		return 0
+	}
+	var peak, now uint64
+	for _, proc := range all {
+		if stat, err := proc.Stat(); err != nil || proc.PID != pid && stat.PPID != pid {
+			continue
+		}
+		if maps, err := proc.ProcSMapsRollup(); err == nil {
+			now += maps.Pss
+		}
+		if status, err := proc.NewStatus(); err == nil && proc.PID == pid {
+			peak = status.VmHWM
+		}
+	}
+	return max(peak, now)
+}

@@ -1,0 +1,210 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/fxamacker/cbor/v2"
+	"github.com/gorilla/websocket"
+)
+
+// rpcClient sends SurrealDB's CBOR requests, one at a time.
+type rpcClient struct {
+	out, in bytes.Buffer
+	// exchange sends out and reads the reply into in.
+	exchange func(ctx context.Context) error
+	hangUp   func()
+}
+
+const socketBufferBytes = 64 << 10
+
+func dialSocket(ctx context.Context, address string) (*rpcClient, error) {
+	dialer := websocket.Dialer{Subprotocols: []string{"cbor"}, ReadBufferSize: socketBufferBytes, WriteBufferSize: socketBufferBytes}
+	conn, _, err := dialer.DialContext(ctx, address, nil)
+	if err != nil {
+		return nil, err
+	}
+	c := &rpcClient{}
+	cancel := context.AfterFunc(ctx, func() { _ = conn.Close() })
+	c.hangUp = func() {
+		cancel()
+		_ = conn.Close()
+	}
+	c.exchange = func(context.Context) error {
+		if err := conn.WriteMessage(websocket.BinaryMessage, c.out.Bytes()); err != nil {
+			return err
+		}
+		_, reply, err := conn.NextReader()
+		if err == nil {
+			_, err = c.in.ReadFrom(reply)
+		}
+		return err
+	}
+	return c, nil
+}
+
+// dialHTTP returns a client that keeps one connection to POST /rpc.
+func dialHTTP(socket *url.URL, namespace, token string) *rpcClient {
+	endpoint := "http" + strings.TrimPrefix(socket.String(), "ws")
+	header := http.Header{
+		"Content-Type": {"application/cbor"}, "Accept": {"application/cbor"},
+		"Surreal-Ns": {namespace}, "Surreal-Db": {database},
+	}
+	if token != "" {
+		header.Set("Authorization", "Bearer "+token)
+	}
+	transport := &http.Transport{DisableCompression: true}
+	c := &rpcClient{hangUp: transport.CloseIdleConnections}
+	c.exchange = func(ctx context.Context) error {
+		post, err := http.NewRequestWithContext(ctx, http.MethodPost, endpoint, bytes.NewReader(c.out.Bytes()))
+		if err != nil {
+			return err
+		}
+		post.Header = header
+		reply, err := transport.RoundTrip(post)
+		if err != nil {
+			return err
+		}
+		_, err = c.in.ReadFrom(reply.Body)
+		switch reply.StatusCode {
+		case http.StatusOK:
+		case http.StatusUpgradeRequired:
+			err = errNoTransport
+		default:
+			err = fmt.Errorf("%s: %s", reply.Status, &c.in)
+		}
+		return errors.Join(err, reply.Body.Close())
+	}
+	return c
+}
+
+func (c *rpcClient) close() { c.hangUp() }
+
+func (c *rpcClient) roundTrip(ctx context.Context, method string, params []any) error {
+	c.out.Reset()
+	c.in.Reset()
+	err := cbor.MarshalToBuffer(struct {
+		ID     int    `cbor:"id"`
+		Method string `cbor:"method"`
+		Params []any  `cbor:"params"`
+	}{1, method, params}, &c.out)
+	if err != nil {
+		return err
+	}
+	return c.exchange(ctx)
+}
+
+// call decodes the method's result into result, unless that is nil.
+func (c *rpcClient) call(ctx context.Context, result any, method string, params ...any) error {
+	if err := c.roundTrip(ctx, method, params); err != nil {
+		return err
+	}
+	return decodeReply(c.in.Bytes(), result)
+}
+
+func (r request) params() []any {
+	if r.vars == nil {
+		return []any{r.text}
+	}
+	return []any{r.text, r.vars}
+}
+
+func (c *rpcClient) send(ctx context.Context, r request) error {
+	if err := c.roundTrip(ctx, "query", r.params()); err != nil || saysOK(c.in.Bytes()) {
+		return err
+	}
+	_, err := decodeRows(c.in.Bytes())
+	return err
+}
+
+func (c *rpcClient) rows(ctx context.Context, r request) ([]row, error) {
+	if err := c.roundTrip(ctx, "query", r.params()); err != nil {
+		return nil, err
+	}
+	return decodeRows(c.in.Bytes())
+}
+
+// statusOK is the CBOR of status: "OK". No workload has such a field in its rows.
+var statusOK = []byte("\x66status\x62OK")
+
+// saysOK looks for the status of a lone statement, which is within envelopeBytes
+// of one end of the reply, whichever side of the rows it is written on.
+func saysOK(reply []byte) bool {
+	const envelopeBytes = 128
+	n := min(len(reply), envelopeBytes)
+	return bytes.Contains(reply[len(reply)-n:], statusOK) || bytes.Contains(reply[:n], statusOK)
+}
+
+func decodeReply(reply []byte, result any) error {
+	var envelope struct {
+		Result cbor.RawMessage
+		Error  *struct{ Message string }
+	}
+	if err := cbor.Unmarshal(reply, &envelope); err != nil {
+		return err
+	}
+	if envelope.Error != nil {
+		return errors.New(envelope.Error.Message)
+	}
+	if result == nil {
+		return nil
+	}
+	return cbor.Unmarshal(envelope.Result, result)
+}
+
+// decodeRows returns the rows of the last statement, or the first failure.
+func decodeRows(reply []byte) ([]row, error) {
+	var statements []struct {
+		Status string
+		Result any
+	}
+	if err := decodeReply(reply, &statements); err != nil {
+		return nil, err
+	}
+	var rows []row
+	for _, s := range statements {
+		if s.Status != "OK" {
+			return nil, fmt.Errorf("%v", s.Result)
+		}
+		rows = nil
+		list, _ := s.Result.([]any)
+		for _, item := range list {
+			fields, _ := item.(map[any]any)
+			rows = append(rows, normalize(fields))
+		}
+	}
+	return rows, nil
+}
+
+const recordIDTag = 8
+
+func recordID(table string, key any) cbor.Tag {
+	return cbor.Tag{Number: recordIDTag, Content: []any{table, key}}
+}
+
+// normalize gives the fields that a driver decoded the types that row states.
+func normalize[K comparable](fields map[K]any) row {
+	r := row{}
+	for name, v := range fields {
+		if tag, ok := v.(cbor.Tag); ok && tag.Number == recordIDTag {
+			if id, _ := tag.Content.([]any); len(id) == 2 {
+				v = id[1]
+			}
+		}
+		switch n := v.(type) {
+		case uint64:
+			v = float64(n)
+		case int64:
+			v = float64(n)
+		case int32:
+			v = float64(n)
+		}
+		r[fmt.Sprint(name)] = v
+	}
+	return r
+}
