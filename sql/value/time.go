@@ -18,6 +18,12 @@ const (
 	maxUnix = 8210266876799
 )
 
+// The ends of the range of datetimes.
+var (
+	FirstDatetime = Datetime(time.Unix(minUnix, 0))
+	LastDatetime  = Datetime(time.Unix(maxUnix, nanosPerSecond-1))
+)
+
 // Datetime returns a datetime.
 func Datetime(t time.Time) Value {
 	return Value{kind: KindDatetime, num: uint64(t.Unix()), aux: uint32(t.Nanosecond())}
