@@ -167,12 +167,12 @@ func init() {
 	declare("array::union(array array, other array) array", "The elements of both arrays, each once.", "([1, 2], [2, 3]) => [1, 2, 3]", listUnion)
 	declare("array::distinct(array array) array", "The first of each group of equal elements.",
 		"([2, 1, 2]) => [2, 1]", func(_ Env, a []value.Value) (value.Value, error) {
-			return value.Array(distinct(a[0].Items())), nil
+			return value.Array(value.Distinct(a[0].Items())), nil
 		})
 	declare("array::flatten(array array) array", "Replaces nested arrays by their elements, one level deep.", "([[1], [2, [3]]]) => [1, 2, [3]]", listFlatten)
 	declare("array::group(array array) array", "Flattens one level, then drops repeats.",
 		"([[1, 2], [2, 3]]) => [1, 2, 3]", func(_ Env, a []value.Value) (value.Value, error) {
-			return value.Array(distinct(flattened(a[0]))), nil
+			return value.Array(value.Distinct(flattened(a[0]))), nil
 		})
 
 	declare("array::boolean_not(array array) array<bool>", "For each element, whether it is falsy.",

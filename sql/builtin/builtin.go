@@ -71,6 +71,7 @@ type Func struct {
 	// MethodOnly says that Lookup does not know the name.
 	MethodOnly bool
 
+	defaultsToNow    bool
 	minArgs, maxArgs int
 	body             body
 }
@@ -105,6 +106,10 @@ func Lookup(name string) *Func {
 func All() []*Func {
 	return slices.SortedFunc(maps.Values(functions), func(a, b *Func) int { return strings.Compare(a.Name, b.Name) })
 }
+
+// VolatileWith is Volatile for a call with so many arguments: time::year(x)
+// is not volatile, but time::year() reads the clock.
+func (f *Func) VolatileWith(args int) bool { return f.Volatile || f.defaultsToNow && args == 0 }
 
 // Call checks and coerces args, then runs the function. It may overwrite the
 // elements of args and never keeps the slice. A method's receiver is args[0].
@@ -169,6 +174,21 @@ func (f *Func) writes() *Func {
 func (f *Func) methodOnly() *Func {
 	f.MethodOnly = true
 	return f
+}
+
+// Native is a closure written in Go, such as the $next of API middleware.
+type Native func(args []value.Value) (value.Value, error)
+
+// Source stands in for the SurrealQL that a native closure does not have.
+func (Native) Source() string { return "|| { /* built in */ }" }
+
+// CallNative calls a closure value that holds a Native.
+func CallNative(closure value.Value, args []value.Value) (value.Value, error) {
+	native, ok := closure.Closure().(Native)
+	if !ok {
+		return value.None, errors.New("the closure cannot be called here")
+	}
+	return native(args)
 }
 
 // NamedConstant is a built-in constant.

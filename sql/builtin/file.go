@@ -116,14 +116,14 @@ func putFile(mode bucket.Overwrite) body {
 
 func renameFile(mode bucket.Overwrite) body {
 	return changing(func(_ Env, b *bucket.Bucket, name string, a []value.Value) error {
-		return b.Rename(a[0], filePointer(name, a[1].Str()), mode)
+		return b.Rename(a[0], value.File(name, a[1].Str()), mode)
 	})
 }
 
 func copyFile(mode bucket.Overwrite) body {
 	return changing(func(env Env, source *bucket.Bucket, name string, a []value.Value) error {
 		if a[1].Kind() == value.KindString {
-			return source.Copy(a[0], filePointer(name, a[1].Str()), mode)
+			return source.Copy(a[0], value.File(name, a[1].Str()), mode)
 		}
 		target, targetName, err := openBucket(env, a[1])
 		if err != nil {
@@ -158,7 +158,7 @@ func listFiles(b *bucket.Bucket, name string, a []value.Value) (value.Value, err
 		switch v := options.Get(option); v.Kind() {
 		case value.KindNone:
 		case value.KindString:
-			_, keys[i] = filePointer(name, v.Str()).File()
+			_, keys[i] = value.File(name, v.Str()).File()
 		default:
 			return value.None, invalid("the option %s must be a string", option)
 		}

@@ -1,12 +1,16 @@
 package builtin
 
-import "context"
+import (
+	"context"
+
+	"github.com/varodb/varo/sql/value"
+)
 
 // The limits on what a function builds out of small arguments.
 const (
-	MaxGeneratedBytes = 1 << 20  // Of text from string::repeat, replace, concat and join.
-	MaxGeneratedItems = 1 << 20  // Of an array from array::range, repeat, combine and the like.
-	MaxResponseBytes  = 64 << 20 // Of a response to http::get and the like.
+	MaxGeneratedBytes = value.MaxGenerated // Of text from string::repeat, replace, concat and join.
+	MaxGeneratedItems = value.MaxGenerated // Of an array from array::range, repeat, combine and the like.
+	MaxResponseBytes  = 64 << 20           // Of a response to http::get and the like.
 )
 
 var (

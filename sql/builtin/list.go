@@ -108,13 +108,13 @@ func (t tally) has(v value.Value) bool {
 	return found
 }
 
-// take removes up to n occurrences of v, and reports whether there were any.
-func (t tally) take(v value.Value, n int) bool {
+// take removes one occurrence of v, and reports whether there was one.
+func (t tally) take(v value.Value) bool {
 	i, found := slices.BinarySearchFunc(t.values, v, value.Compare)
-	if !found || t.counts[i] <= 0 {
+	if !found || t.counts[i] == 0 {
 		return false
 	}
-	t.counts[i] -= n
+	t.counts[i]--
 	return true
 }
 
@@ -125,11 +125,6 @@ func appendWhere(dst, items []value.Value, keep func(value.Value) bool) []value.
 		}
 	}
 	return dst
-}
-
-func distinct(items []value.Value) []value.Value {
-	unseen := tallyOf(items)
-	return appendWhere(nil, items, func(v value.Value) bool { return unseen.take(v, len(items)) })
 }
 
 func without(items, others []value.Value) []value.Value {
@@ -338,20 +333,20 @@ func listComplement(_ Env, a []value.Value) (value.Value, error) {
 
 func listDifference(_ Env, a []value.Value) (value.Value, error) {
 	left, right := tallyOf(a[0].Items()), tallyOf(a[1].Items())
-	out := appendWhere(nil, a[0].Items(), func(v value.Value) bool { return !right.take(v, 1) })
-	return like(a[0], appendWhere(out, a[1].Items(), func(v value.Value) bool { return !left.take(v, 1) })), nil
+	out := appendWhere(nil, a[0].Items(), func(v value.Value) bool { return !right.take(v) })
+	return like(a[0], appendWhere(out, a[1].Items(), func(v value.Value) bool { return !left.take(v) })), nil
 }
 
 func listIntersect(_ Env, a []value.Value) (value.Value, error) {
 	right := tallyOf(a[1].Items())
-	return like(a[0], appendWhere(nil, a[0].Items(), func(v value.Value) bool { return right.take(v, 1) })), nil
+	return like(a[0], appendWhere(nil, a[0].Items(), func(v value.Value) bool { return right.take(v) })), nil
 }
 
 func listUnion(_ Env, a []value.Value) (value.Value, error) {
-	return like(a[0], distinct(slices.Concat(a[0].Items(), a[1].Items()))), nil
+	return like(a[0], value.Distinct(slices.Concat(a[0].Items(), a[1].Items()))), nil
 }
 
 // extended returns list followed by those of the additions that it lacks.
 func extended(list value.Value, additions []value.Value) value.Value {
-	return like(list, slices.Concat(list.Items(), distinct(without(additions, list.Items()))))
+	return like(list, slices.Concat(list.Items(), value.Distinct(without(additions, list.Items()))))
 }

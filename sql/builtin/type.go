@@ -1,8 +1,6 @@
 package builtin
 
 import (
-	"strings"
-
 	"github.com/varodb/varo/sql/value"
 )
 
@@ -56,7 +54,7 @@ func init() {
 		"('person', 1) => person:1", typeRecord)
 	declare("type::file(bucket string, key string) file", "A pointer to a file in a bucket.",
 		`('photos', 'a.png') => f"photos:/a.png"`, func(env Env, a []value.Value) (value.Value, error) {
-			return filePointer(a[0].Str(), a[1].Str()), requireFiles(env)
+			return value.File(a[0].Str(), a[1].Str()), requireFiles(env)
 		})
 	declare("type::field(path string) any", "The field of the current row at a path given as text.",
 		"SELECT VALUE type::field('a.b') FROM ONLY { a: { b: 1 } } => 1", func(env Env, a []value.Value) (value.Value, error) {
@@ -113,10 +111,7 @@ func plainText(v value.Value) string {
 func init() {
 	declare("type::of(value any) string", "The name of the value's type.",
 		"((1, 2)) => 'geometry<point>'", func(_ Env, a []value.Value) (value.Value, error) {
-			if a[0].Kind() == value.KindGeometry {
-				return value.String("geometry<" + shapeOf(a[0]) + ">"), nil
-			}
-			return value.String(a[0].Kind().String()), nil
+			return value.String(a[0].TypeName()), nil
 		})
 	for name, sample := range map[string]string{
 		"array": "[]", "bool": "false", "bytes": `b"00"`, "datetime": "time::now()", "decimal": "1dec", "duration": "1h",
@@ -127,14 +122,15 @@ func init() {
 		declare("type::is_"+name+"(value any) bool", "Whether the value is of type `"+name+"`.", "("+sample+") => true",
 			func(_ Env, a []value.Value) (value.Value, error) { return value.Bool(kinds.has(a[0])), nil })
 	}
-	for _, shape := range shapes {
+	for _, shape := range []string{"point", "line", "polygon", "multipoint", "multiline", "multipolygon", "collection"} {
+		only := value.Type{Kind: value.TypeGeometry, Names: []string{shape}}
 		answer := "false"
 		if shape == "point" {
 			answer = "true"
 		}
 		declare("type::is_"+shape+"(value any) bool", "Whether the value is of type `geometry<"+shape+">`.", "((1, 2)) => "+answer,
 			func(_ Env, a []value.Value) (value.Value, error) {
-				return value.Bool(a[0].Kind() == value.KindGeometry && shapeOf(a[0]) == shape), nil
+				return value.Bool(a[0].Kind() == value.KindGeometry && only.Accepts(a[0])), nil
 			})
 	}
 	declare("type::is_record(value any, table? string|table) bool", "Whether the value is a record id, of the table if one is given.",
@@ -145,16 +141,4 @@ func init() {
 
 func isRecordOf(v value.Value, table []value.Value) bool {
 	return v.Kind() == value.KindRecord && (len(table) == 0 || v.Record().Table == table[0].Str())
-}
-
-// shapes gives SurrealQL's name for each GeoJSON type.
-var shapes = map[string]string{
-	"Point": "point", "LineString": "line", "Polygon": "polygon", "MultiPoint": "multipoint",
-	"MultiLineString": "multiline", "MultiPolygon": "multipolygon", "GeometryCollection": "collection",
-}
-
-func shapeOf(geometry value.Value) string { return shapes[geometry.Geometry().GeoJSONType()] }
-
-func filePointer(bucket, key string) value.Value {
-	return value.File(bucket, "/"+strings.TrimPrefix(key, "/"))
 }

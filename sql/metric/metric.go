@@ -5,7 +5,11 @@
 // element to the last, as SurrealDB's do, except in the kernels named Fast.
 package metric
 
-import "math"
+import (
+	"math"
+
+	"github.com/varodb/varo/sql/builtin/precise"
+)
 
 // Float is the type of a vector's elements.
 type Float interface{ ~float32 | ~float64 }
@@ -65,7 +69,7 @@ func Minkowski[T Float](a, b []T, order float64) float64 {
 	for i, x := range a {
 		sum += math.Pow(math.Abs(float64(x)-float64(b[i])), order)
 	}
-	return math.Pow(sum, 1/order)
+	return precise.Pow(sum, 1/order)
 }
 
 // Hamming returns the number of positions that differ.
