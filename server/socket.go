@@ -1,0 +1,363 @@
+package server
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gorilla/websocket"
+
+	"github.com/varodb/varo/sql/fault"
+	"github.com/varodb/varo/sql/value"
+)
+
+const (
+	// maxRequestsInFlight is for one socket. Past it, the socket is not read.
+	maxRequestsInFlight = 256
+	// pingsPerTimeout is how many pings a peer misses before it counts as dead.
+	pingsPerTimeout = 8
+	// lingerTime is how long a closing socket waits for the peer to close too.
+	lingerTime = 250 * time.Millisecond
+)
+
+// socket serves one WebSocket connection. One goroutine at a time is its reader.
+// A client that waits for each reply has its requests run by the reader itself;
+// one that sends ahead gets a goroutine for each.
+type socket struct {
+	client
+	format format
+	// plainSQL makes each message a query's text, and each reply its results.
+	plainSQL bool
+
+	ws     *websocket.Conn
+	input  *bufio.Reader
+	out    outbox
+	reader reader
+	// envelope is scratch space for Notify.
+	envelope encoder
+	// slots holds a token for each request in flight.
+	slots  chan struct{}
+	cancel context.CancelFunc
+
+	sessions sessionTable
+	held     transactionTable
+
+	draining atomic.Bool
+	// heard is set by any input, and paused while none is being read.
+	heard, paused atomic.Bool
+
+	pingMu                  sync.Mutex // Guards the fields below.
+	pingTimer               *time.Timer
+	silentPings, stuckPings int
+	lastProgress            uint64
+}
+
+var calls = sync.Pool{New: func() any { return new(call) }}
+
+// serveSocket answers GET /rpc.
+func serveSocket(x *httpCall) error {
+	offered := websocket.Subprotocols(x.request)
+	chosen := slices.IndexFunc(offered, func(name string) bool { return name == "cbor" || name == "json" })
+	f := formatJSON
+	switch {
+	case chosen >= 0:
+		x.Header().Set("Sec-WebSocket-Protocol", offered[chosen])
+		if offered[chosen] == "cbor" {
+			f = formatCBOR
+		}
+	case len(offered) > 0:
+		return unsupportedMedia(offered[0])
+	}
+	return x.upgrade(&socket{format: f, slots: make(chan struct{}, maxRequestsInFlight)})
+}
+
+// serveSQLSocket answers GET /sql. Its replies have no ids, so they go in order.
+func serveSQLSocket(x *httpCall) error {
+	return x.upgrade(&socket{format: formatJSON, plainSQL: true, slots: make(chan struct{}, 1)})
+}
+
+// hijacker keeps the reader that gorilla takes over, which tells whether the
+// client has sent ahead.
+type hijacker struct {
+	http.ResponseWriter
+	input *bufio.Reader
+}
+
+func (h *hijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	conn, buffers, err := http.NewResponseController(h.ResponseWriter).Hijack()
+	if err == nil {
+		h.input = buffers.Reader
+	}
+	return conn, buffers, err
+}
+
+func (x *httpCall) upgrade(c *socket) error {
+	s := x.server
+	c.client = x.client
+	c.attached, c.transactions = &c.sessions, &c.held
+	if !c.plainSQL {
+		c.sink = c
+	}
+	c.session = c.newSession(c.sessionID)
+	if err := x.applyHeaders(c.session); err != nil {
+		c.session.Close()
+		return err
+	}
+
+	var refusal error
+	upgrader := websocket.Upgrader{
+		HandshakeTimeout: s.opts.Limits.PeerTimeout,
+		WriteBufferPool:  new(sync.Pool), // Never drawn on; with it gorilla holds no buffer of its own.
+		CheckOrigin:      func(r *http.Request) bool { return r.Header.Get("Origin") == "" || s.cors.OriginAllowed(r) },
+		Error: func(_ http.ResponseWriter, _ *http.Request, status int, reason error) {
+			refusal = &httpError{status, reason}
+		},
+	}
+	writer := &hijacker{ResponseWriter: x.ResponseWriter}
+	var err error
+	if c.ws, err = upgrader.Upgrade(writer, x.request, x.Header()); err != nil {
+		c.session.Close()
+		return refusal
+	}
+	c.input = writer.input
+	c.start()
+	return nil
+}
+
+func (c *socket) start() {
+	s := c.server
+	c.ctx, c.cancel = context.WithCancel(s.ctx)
+	context.AfterFunc(c.ctx, func() { _ = c.ws.Close() }) // Ends any read or write; nobody is left to tell.
+	c.held.idle = s.opts.Limits.TransactionIdle
+	c.out.conn, c.out.fail, c.out.serverBytes, c.out.changed.L = c.ws.NetConn(), c.cancel, &s.backlogBytes, &c.out.mu
+	c.reader.read = c.read
+
+	c.ws.SetPingHandler(func(payload string) error {
+		c.heard.Store(true)
+		c.control(websocket.PongMessage, []byte(payload))
+		return nil
+	})
+	c.ws.SetPongHandler(func(string) error {
+		c.heard.Store(true)
+		return nil
+	})
+	c.ws.SetCloseHandler(func(int, string) error { return nil })
+
+	c.pingMu.Lock()
+	c.pingTimer = time.AfterFunc(s.opts.Limits.PeerTimeout/pingsPerTimeout, c.ping)
+	c.pingMu.Unlock()
+	s.adopt(c)
+	// A new goroutine lets net/http free what it holds for the handshake.
+	go c.read()
+}
+
+// read serves requests until the socket ends or another goroutine takes over.
+func (c *socket) read() {
+	for {
+		request := calls.Get().(*call)
+		request.client = &c.client
+		if err := c.receive(request); err != nil {
+			c.finish(err)
+			return
+		}
+		c.admit()
+		switch {
+		case request.method.ordered:
+			c.serve(request)
+		case len(c.slots) > 1 || c.input.Buffered() > 0:
+			go c.serve(request)
+		default:
+			turn := c.server.watchdog.leave(&c.reader)
+			c.serve(request)
+			if !c.reader.resume(turn) {
+				return
+			}
+		}
+	}
+}
+
+var (
+	errTooLarge = errors.New("the message is too large")
+	errDraining = errors.New("the server is shutting down")
+)
+
+// receive reads and decodes one request. An error means that the socket has ended.
+func (c *socket) receive(request *call) error {
+	message, err := c.readMessage()
+	switch {
+	case c.draining.Load():
+		return errDraining
+	case errors.Is(err, errTooLarge):
+		request.err = invalidRequest(fmt.Sprintf("a message may have at most %d bytes", c.server.opts.Limits.MessageBytes))
+	case err != nil:
+		return err
+	case c.plainSQL:
+		request.setQuery(message, nil)
+	default:
+		request.decode(c.format, message)
+	}
+	return nil
+}
+
+// readMessage returns the next message in memory of its own, since the engine
+// may keep parts of it. The rest of one that is too large is skipped.
+func (c *socket) readMessage() ([]byte, error) {
+	_, body, err := c.ws.NextReader()
+	if err != nil {
+		return nil, err
+	}
+	b := newBuffer(&chunkBuffers, c.format)
+	for err == nil {
+		c.heard.Store(true)
+		if len(b.buf) == cap(b.buf) {
+			b.buf = slices.Grow(b.buf, len(b.buf))
+		}
+		var n int
+		n, err = body.Read(b.buf[len(b.buf):cap(b.buf)])
+		if b.buf = b.buf[:len(b.buf)+n]; int64(len(b.buf)) > c.server.opts.Limits.MessageBytes {
+			return nil, errTooLarge
+		}
+	}
+	if !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	if len(b.buf) > chunkBytes {
+		return b.buf, nil
+	}
+	defer b.release()
+	return bytes.Clone(b.buf), nil
+}
+
+// admit waits until the socket may run one more request.
+func (c *socket) admit() {
+	c.paused.Store(true)
+	c.out.waitForRoom()
+	c.slots <- struct{}{}
+	c.paused.Store(false)
+}
+
+func (c *socket) serve(request *call) {
+	request.run()
+	frame := newFrame(c.format)
+	if !c.plainSQL {
+		frame.reply(request.id, request.sessionID, &request.answer)
+	} else if request.err == nil {
+		frame.results(request.results)
+	} else {
+		frame.failure(fault.From(request.err))
+	}
+	frame.seal(c.opcode())
+	c.out.send(frame, len(c.slots) > 1)
+	request.results.Sent()
+	*request = call{}
+	calls.Put(request)
+	<-c.slots
+}
+
+func (c *socket) opcode() byte {
+	if c.format == formatCBOR {
+		return websocket.BinaryMessage
+	}
+	return websocket.TextMessage
+}
+
+// control sends a control frame, unless the peer is too far behind to see it soon.
+func (c *socket) control(opcode byte, payload []byte) {
+	if c.out.post(opcode, pauseBytes, payload) == nil {
+		c.out.flush()
+	}
+}
+
+// ping cuts off a peer that has stopped answering or reading.
+func (c *socket) ping() {
+	c.pingMu.Lock()
+	defer c.pingMu.Unlock()
+	if c.ctx.Err() != nil {
+		return
+	}
+	progress := c.out.progress()
+	if c.stuckPings++; progress == 0 || progress != c.lastProgress {
+		c.stuckPings = 0
+	}
+	c.lastProgress = progress
+	if c.silentPings++; c.heard.Swap(false) || c.paused.Load() {
+		c.silentPings = 0
+	}
+	if max(c.silentPings, c.stuckPings) >= pingsPerTimeout {
+		c.server.opts.Logger.Debug("closing an unresponsive connection", "peer", c.ws.RemoteAddr())
+		c.cancel()
+		return
+	}
+	c.control(websocket.PingMessage, nil)
+	c.pingTimer.Reset(c.server.opts.Limits.PeerTimeout / pingsPerTimeout)
+}
+
+// drain makes the socket close once its requests in flight are answered.
+func (c *socket) drain() {
+	c.draining.Store(true)
+	if err := c.out.conn.SetReadDeadline(time.Now()); err != nil {
+		c.cancel()
+	}
+}
+
+// finish frees all that the socket holds. cause is why reading ended.
+func (c *socket) finish(cause error) {
+	draining := errors.Is(cause, errDraining)
+	if !draining {
+		var closed *websocket.CloseError
+		if errors.As(cause, &closed) && closed.Code != websocket.CloseAbnormalClosure {
+			c.sayGoodbye(closed.Code, "", lingerTime)
+		}
+		c.cancel()
+	}
+	c.paused.Store(true)
+	for range cap(c.slots) {
+		c.slots <- struct{}{}
+	}
+	c.held.cancelAll(nil)
+	c.sessions.closeAll()
+	c.session.Close()
+	if draining {
+		c.sayGoodbye(websocket.CloseGoingAway, cause.Error(), c.server.opts.Limits.PeerTimeout)
+		c.linger()
+	}
+	c.cancel()
+	c.out.close()
+	c.pingMu.Lock()
+	c.pingTimer.Stop()
+	c.pingMu.Unlock()
+	c.server.forget(c)
+}
+
+// sayGoodbye sends what is queued and a close frame, if the peer reads them in time.
+func (c *socket) sayGoodbye(code int, reason string, patience time.Duration) {
+	if c.out.conn.SetWriteDeadline(time.Now().Add(patience)) == nil &&
+		c.out.post(websocket.CloseMessage, 0, websocket.FormatCloseMessage(code, reason)) == nil {
+		c.out.close()
+	}
+}
+
+// linger discards input for a moment. Closing with input unread would reset the
+// connection, and the peer could lose its last replies.
+func (c *socket) linger() {
+	if half, ok := c.out.conn.(interface{ CloseWrite() error }); ok && half.CloseWrite() == nil &&
+		c.out.conn.SetReadDeadline(time.Now().Add(lingerTime)) == nil {
+		_, _ = io.Copy(io.Discard, c.out.conn) // However it ends, the socket is done.
+	}
+}
+
+// setQuery makes c a query whose text arrived bare.
+func (c *call) setQuery(text []byte, vars value.Fields) {
+	c.name, c.method = "query", methods["query"]
+	c.params = []value.Value{value.String(string(text)), value.Object(vars)}
+	c.err = checkUTF8("the query", c.params[0].Str())
+}

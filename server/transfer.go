@@ -1,0 +1,52 @@
+package server
+
+import (
+	"bufio"
+	"cmp"
+	"net/http"
+
+	"github.com/varodb/varo/sql/schema"
+)
+
+func serveImport(x *httpCall) error {
+	mediaType, err := x.accept(mediaJSON, mediaCBOR, mediaBinary)
+	if err = cmp.Or(err, x.server.opts.Capabilities.ArbitraryQuery(x.session.Identity())); err != nil {
+		return err
+	}
+	results, err := x.session.Import(x.ctx, x)
+	if err != nil {
+		return err
+	}
+	if mediaType != mediaBinary {
+		x.respondIn(http.StatusOK, formatOf(mediaType), func(e *encoder) { e.results(results) })
+		return nil
+	}
+	// This client takes no body, so only the status can tell it of a failure.
+	for _, result := range results {
+		err = cmp.Or(err, result.Err)
+	}
+	return err
+}
+
+func serveExport(x *httpCall) error {
+	body, err := x.decodeBody()
+	if err != nil {
+		return err
+	}
+	options, err := schema.ParseExportOptions(body)
+	if err != nil {
+		return err
+	}
+	x.Header().Set("Content-Type", mediaText+"; charset=utf-8")
+	stream := bufio.NewWriterSize(x, 64<<10)
+	if err = x.session.Export(x.ctx, stream, options); err == nil {
+		err = stream.Flush()
+	}
+	if err != nil && x.wrote {
+		// The status has left. Breaking the connection keeps the client from
+		// taking part of an export for the whole.
+		x.server.opts.Logger.Warn("an export broke off", "error", err)
+		panic(http.ErrAbortHandler)
+	}
+	return err
+}
