@@ -59,6 +59,8 @@ func (r *run) remove(stmt *syntax.Remove) error {
 		err = r.releaseDatabase(r.at.Namespace, ref.Name)
 	case catalog.KindTable:
 		err = r.releaseTable(ref.Name)
+	case catalog.KindBucket:
+		err = r.releaseBucket(ref.Name)
 	case catalog.KindAnalyzer:
 		err = r.releaseAnalyzer(ref.Name)
 	}
@@ -91,7 +93,18 @@ func (r *run) releaseDatabase(ns, db string) error {
 			return err
 		}
 	}
+	for _, b := range d.Buckets {
+		r.env.BucketRemoved(b)
+	}
 	return nil
+}
+
+func (r *run) releaseBucket(name string) error {
+	d, err := r.database()
+	if err == nil {
+		r.env.BucketRemoved(d.Buckets[name])
+	}
+	return err
 }
 
 func (r *run) releaseTable(name string) error {

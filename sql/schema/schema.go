@@ -42,6 +42,9 @@ type Env interface {
 	// TableRemoved is called before the keys of t go, also when its database or
 	// its namespace is removed.
 	TableRemoved(t *catalog.Table) error
+	// BucketRemoved is the same for a bucket, whose files in memory go once the
+	// transaction commits.
+	BucketRemoved(b *catalog.Bucket)
 }
 
 // run is one statement under way.
