@@ -44,12 +44,12 @@ func main() {
 	o := options{
 		suites:    []string{"rooms", "documents", "text", "vectors"},
 		targets:   []string{"varo", "postgres", "surreal"},
-		stores:    []string{"rocksdb", "memory"},
+		stores:    []string{"rocksdb"},
 		workloads: regexp.MustCompile(""),
 	}
-	subsetFlag("suites", &o.suites, "suites to run")
-	subsetFlag("targets", &o.targets, "databases to measure; surreal needs -surreal")
-	subsetFlag("stores", &o.stores, "Varo's stores; PostgreSQL syncs commits beside rocksdb, and not beside memory")
+	subsetFlag("suites", &o.suites, o.suites, "suites to run")
+	subsetFlag("targets", &o.targets, o.targets, "databases to measure; surreal needs -surreal")
+	subsetFlag("stores", &o.stores, []string{"rocksdb", "memory"}, "Varo's stores; PostgreSQL syncs commits beside rocksdb, and not beside memory")
 	flag.Func("workloads", "run only the workloads whose names match this `regexp`", func(s string) (err error) {
 		o.workloads, err = regexp.Compile(s)
 		return err
@@ -75,10 +75,9 @@ func main() {
 	}
 }
 
-// subsetFlag defines a flag that picks some of the default values in list.
-func subsetFlag(name string, list *[]string, usage string) {
-	all := *list
-	flag.Func(name, fmt.Sprintf("%s (default %s)", usage, strings.Join(all, ",")), func(s string) error {
+// subsetFlag defines a flag that sets list to some of all, given with commas.
+func subsetFlag(name string, list *[]string, all []string, usage string) {
+	flag.Func(name, fmt.Sprintf("%s (default %s)", usage, strings.Join(*list, ",")), func(s string) error {
 		*list = strings.Split(s, ",")
 		for _, item := range *list {
 			if !slices.Contains(all, item) {

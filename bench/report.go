@@ -130,7 +130,7 @@ func (r *result) note() string {
 	case r.err != nil:
 		return strings.ReplaceAll(r.err.Error(), "\n", " ")
 	case r.failed > 0:
-		return fmt.Sprintf("%d requests failed, the first with: %v", r.failed, r.firstFailure)
+		return fmt.Sprintf("%d of %d requests failed, the first with: %v", r.failed, r.failed+r.succeeded, r.firstFailure)
 	case r.recall > 0 && r.recall < targetRecall:
 		return fmt.Sprintf("recall is below %.2f", targetRecall)
 	}
