@@ -41,6 +41,7 @@ func Benchmark(b *testing.B, opener Opener) {
 	b.Run("IndexFetch", s.benchIndexFetch)
 	b.Run("Scan", s.benchScan)
 	b.Run("LargeTransaction", s.benchLargeTransaction)
+	b.Run("DrainInTransaction", s.benchDrain)
 }
 
 func (s suite) loaded(b *testing.B, rows, rowBytes int) kv.Store {
@@ -159,5 +160,21 @@ func (s suite) benchLargeTransaction(b *testing.B) {
 			must(b, txn.Scan(r, func([]kv.Entry) (bool, error) { return false, nil }))
 		}
 		return nil
+	}))
+}
+
+// benchDrain is one transaction that deletes the first of b.N rows until none is
+// left, with a new scan each time.
+func (s suite) benchDrain(b *testing.B) {
+	store := s.loaded(b, b.N, 8)
+	b.ResetTimer()
+	defer reportCPU(b)()
+	must(b, update(store, func(txn kv.Txn) (err error) {
+		r := kv.Prefix([]byte(recordPrefix))
+		r.Expect = 1
+		for i := 0; i < b.N && err == nil; i++ {
+			err = txn.Scan(r, func(batch []kv.Entry) (bool, error) { return false, txn.Delete(batch[0].Key) })
+		}
+		return err
 	}))
 }

@@ -162,6 +162,14 @@ func (s suite) noStarvation(t *testing.T) {
 	wantEqual(t, "commits of other goroutines", counter(t, store, "counter"), 200*attempts)
 }
 
+// selfConflict is an attempt that can never win, and must still end.
+func (s suite) selfConflict(t *testing.T) {
+	store := s.open(t, Config{NeverSync: true})
+	wantError(t, update(store, func(txn kv.Txn) error {
+		return errors.Join(add(txn, []byte("k"), 1), increment(store, "k"))
+	}), kv.ErrConflict)
+}
+
 func (s suite) effectIsNotRetried(t *testing.T) {
 	store, attempts := s.open(t, Config{}), 0
 	err := update(store, func(txn kv.Txn) error {

@@ -45,6 +45,7 @@ func Run(t *testing.T, opener Opener) {
 	t.Run("Increments", s.increments)
 	t.Run("Transfers", s.transfers)
 	t.Run("NoStarvation", s.noStarvation)
+	t.Run("SelfConflict", s.selfConflict)
 	t.Run("EffectIsNotRetried", s.effectIsNotRetried)
 	t.Run("PanicReleases", s.panicReleases)
 	t.Run("WatchOrder", s.watchOrder)

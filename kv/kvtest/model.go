@@ -95,7 +95,7 @@ func (s suite) model(t *testing.T) {
 			for range 5 {
 				t.Repeat(map[string]func(*rapid.T){
 					"begin": m.begin, "commit": m.commit, "get": m.get, "scan": m.scan, "scanAgain": m.scan,
-					"write": m.write, "fill": m.fill, "clear": m.clear, "stamp": m.stamp, "savepoint": m.savepoint,
+					"write": m.write, "fill": m.fill, "drain": m.drain, "clear": m.clear, "stamp": m.stamp, "savepoint": m.savepoint,
 					"flush": func(t *rapid.T) { flush(t, store) },
 				})
 			}
@@ -229,6 +229,15 @@ func (m *machine) fill(t *rapid.T) {
 		filler.record(t, w, txn.Put([]byte(w.key), value))
 	}
 	m.finish(t, filler)
+}
+
+// drain deletes a run of keys one by one, for later scans to cross.
+func (m *machine) drain(t *rapid.T) {
+	txn, from := m.pick(t), rapid.IntRange(0, 80).Draw(t, "from")
+	for i := range 20 {
+		w := modelWrite{key: m.prefix + string([]byte{byte(from + i)})}
+		txn.record(t, w, txn.Delete([]byte(w.key)))
+	}
 }
 
 func (m *machine) clear(t *rapid.T) {

@@ -24,8 +24,12 @@ func (s *Store) freeze() {
 
 // flushAll moves every commit made so far into the backend.
 func (s *Store) flushAll() error {
+	// While the backend fails, more generations would only stop writers sooner.
+	if err := s.flushFrozen(); err != nil {
+		return err
+	}
 	s.mu.Lock()
-	if s.view.Load().generations[0].last != 0 && s.flushFailure == nil {
+	if s.view.Load().generations[0].last != 0 {
 		s.freeze()
 	}
 	s.mu.Unlock()
@@ -83,19 +87,21 @@ func (s *Store) flushOldest() error {
 // noteMissed keeps the batch's keys for the writers that began before its
 // generation did, since they will validate after it has left the view.
 func (s *Store) noteMissed(batch Batch) {
+	if s.releaseRetired(); len(s.retiredGenerations) == 0 {
+		return
+	}
+	var keys slab[byte]
+	points := make([]Span, len(batch.Entries))
+	for i, entry := range batch.Entries {
+		points[i] = pointSpan(&keys, entry.Key)
+	}
+	written := union(points, batch.Cleared, maxSpans)
 	for _, g := range s.retiredGenerations {
-		var missed spanSet
+		missed := written
 		if earlier := g.missed.Load(); earlier != nil {
-			missed.spans = slices.Clone(*earlier)
+			missed = union(*earlier, written, maxSpans)
 		}
-		for _, span := range batch.Cleared {
-			missed.add(span)
-		}
-		for _, entry := range batch.Entries {
-			missed.addKey(entry.Key)
-		}
-		folded := missed.fold(maxSpans / 2)
-		g.missed.Store(&folded)
+		g.missed.Store(&missed)
 	}
 }
 

@@ -50,6 +50,9 @@ func (t *txn) Scan(r kv.Range, visit func([]kv.Entry) (bool, error)) error {
 		if t.view == nil {
 			return kv.ErrFinished
 		}
+		if s.window = s.rest; t.writes != nil && s.skipHollow(&t.writes.hollows, ownWrites) {
+			continue
+		}
 		if err := s.readBase(t.view); err != nil {
 			return err
 		}
@@ -57,10 +60,10 @@ func (t *txn) Scan(r kv.Range, visit func([]kv.Entry) (bool, error)) error {
 			s.overlay(&g.memtable, t.seq)
 		}
 		if t.writes != nil {
-			s.overlay(&t.writes.table, ownWrites)
-			t.writes.reads.add(s.window)
+			s.overlayOwn(t.writes, ownWrites)
 		}
 		s.advance()
+		s.limit = min(4*s.limit, maxLeafEntries)
 		if len(s.batch) > 0 {
 			if more, err := visit(s.batch); err != nil || !more {
 				return err
@@ -87,7 +90,26 @@ func (s *scanner) advance() {
 	} else {
 		s.rest.Start = s.window.End
 	}
-	s.limit = min(4*s.limit, maxLeafEntries)
+}
+
+// skipHollow jumps over a hollow at which the scan stands, and tells whether it
+// did. Otherwise it ends the window at the next one.
+func (s *scanner) skipHollow(h *hollows, clock uint64) bool {
+	next, ok := h.next(s.rest, s.reverse)
+	if !ok || next.clock > clock {
+		return false
+	}
+	if s.reverse {
+		s.window.Start = next.End
+	} else {
+		s.window.End = next.Start
+	}
+	if !s.window.empty() {
+		return false
+	}
+	s.window = next.Span
+	s.advance()
+	return true
 }
 
 func (s *scanner) release() {
@@ -113,13 +135,12 @@ func (s *scanner) findLeaf(v *view) (err error) {
 	return nil
 }
 
-// readBase starts a window with the base's entries.
+// readBase fills the window with the base's entries.
 func (s *scanner) readBase(v *view) error {
 	if err := s.findLeaf(v); err != nil {
 		return err
 	}
 	l := s.leaf
-	s.window = s.rest
 	if less(s.window.Start, l.span.Start) {
 		s.window.Start = l.span.Start
 	}
@@ -159,14 +180,38 @@ func (s *scanner) step(list *skiplist, n *node) *node {
 	return n
 }
 
+// gap is a run of deleted keys that comes before position at of a batch.
+type gap struct{ at, keys int }
+
+// overlayOwn applies the transaction's writes as of clock, and notes the read.
+func (s *scanner) overlayOwn(w *writeSet, clock uint64) {
+	widest := s.overlay(&w.table, clock)
+	w.reads.add(s.window)
+	if clock != w.clock || widest.keys == 0 || widest.keys < minHollowKeys && w.hollows.tree == nil {
+		return
+	}
+	span, below, above := s.window, widest.at-1, widest.at
+	if s.reverse {
+		below, above = above, below
+	}
+	if below >= 0 && below < len(s.batch) {
+		span.Start = successor(s.batch[below].Key)
+	}
+	if above >= 0 && above < len(s.batch) {
+		span.End = s.batch[above].Key
+	}
+	w.hollows.add(span, clock)
+}
+
 // overlay applies m's writes as of seq to the batch.
-func (s *scanner) overlay(m *memtable, seq uint64) {
+func (s *scanner) overlay(m *memtable, seq uint64) (widest gap) {
 	n, cleared := s.step(&m.ordered, nil), m.clearedAfter(s.window, 0)
 	if n == nil && !cleared {
-		return
+		return gap{}
 	}
 	under, out := s.batch, s.spare[:0]
 	var previous []byte
+	var run gap
 	for steps := 0; n != nil || len(under) > 0; steps++ {
 		order := s.compare(under, n)
 		var entry kv.Entry
@@ -188,9 +233,13 @@ func (s *scanner) overlay(m *memtable, seq uint64) {
 		}
 		if previous = entry.Key; entry.Value != nil {
 			out = append(out, entry)
+			run = gap{at: len(out)}
+		} else if run.keys++; run.keys > widest.keys {
+			widest = run
 		}
 	}
 	s.batch, s.spare = out, s.batch
+	return widest
 }
 
 // compare is negative if the first of under comes first in scan order, and

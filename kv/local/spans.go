@@ -53,11 +53,13 @@ type spanSet struct {
 	keys  slab[byte]
 }
 
-func (s *spanSet) addKey(key []byte) {
-	end := s.keys.take(len(key) + 1)
-	end[copy(end, key)] = 0
-	s.push(Span{end[:len(key)], end})
+// pointSpan returns the span of key alone, copied into keys.
+func pointSpan(keys *slab[byte], key []byte) Span {
+	end := keys.take(len(key) + 1)
+	return Span{end[:copy(end, key)], end}
 }
+
+func (s *spanSet) addKey(key []byte) { s.push(pointSpan(&s.keys, key)) }
 
 func (s *spanSet) add(span Span) {
 	s.push(Span{s.keys.clone(span.Start), s.keys.clone(span.End)})
@@ -74,22 +76,35 @@ func (s *spanSet) push(span Span) {
 func (s *spanSet) fold(limit int) sortedSpans {
 	spans := slices.Clone(s.spans)
 	slices.SortFunc(spans, func(a, b Span) int { return bytes.Compare(a.Start, b.Start) })
-	merged := spans[:0]
-	for _, span := range spans {
-		if last := len(merged) - 1; last < 0 || less(merged[last].End, span.Start) {
-			merged = append(merged, span)
-		} else if less(merged[last].End, span.End) {
-			merged[last].End = span.End
+	s.spans, s.keys = union(spans, nil, limit), slab[byte]{}
+	return s.spans
+}
+
+// union returns at most limit spans that cover a and b, whose starts ascend. It
+// copies the keys, to let go of those that are merged away.
+func union(a, b []Span, limit int) sortedSpans {
+	merged := make(sortedSpans, 0, len(a)+len(b))
+	for len(a)+len(b) > 0 {
+		if len(a) == 0 || len(b) > 0 && less(b[0].Start, a[0].Start) {
+			a, b = b, a
 		}
+		if last := len(merged) - 1; last < 0 || less(merged[last].End, a[0].Start) {
+			merged = append(merged, a[0])
+		} else if less(merged[last].End, a[0].End) {
+			merged[last].End = a[0].End
+		}
+		a = a[1:]
 	}
 	merged = coarsen(merged, limit)
-	// Fresh copies let go of the keys that were merged away.
-	s.keys = slab[byte]{}
+	var keys slab[byte]
 	for i, span := range merged {
-		merged[i] = Span{s.keys.clone(span.Start), s.keys.clone(span.End)}
+		if merged[i].End = keys.clone(span.End); bytes.HasPrefix(span.End, span.Start) {
+			merged[i].Start = merged[i].End[:len(span.Start)]
+		} else {
+			merged[i].Start = keys.clone(span.Start)
+		}
 	}
-	clear(spans[len(merged):])
-	s.spans = merged
+	clear(merged[len(merged):cap(merged)])
 	return merged
 }
 

@@ -58,6 +58,7 @@ type Options struct {
 // Its locks come in this order: flushMu, logMu, mu.
 type Store struct {
 	opts            Options
+	opened          time.Time
 	backend         Backend
 	log             *commitlog.Log // Nil without a directory.
 	generationBytes int
@@ -115,6 +116,7 @@ func Open(backend Backend, opts Options) (*Store, error) {
 	budget := int(cmp.Or(opts.CacheBytes, DefaultCacheBytes))
 	s := &Store{
 		opts:             opts,
+		opened:           time.Now(),
 		backend:          backend,
 		generationBytes:  min(budget/16, maxGenerationBytes),
 		watchLagBytes:    max(budget/2, minWatchLagBytes),

@@ -14,9 +14,11 @@ const (
 	// conflictsBeforeReserving is how often an attempt may lose before it stops
 	// competing and shuts the others out.
 	conflictsBeforeReserving = 3
-	// maxLapses ends an Update that loses even so, as one does whose attempt
-	// commits a separate write to a key that it has read.
-	maxLapses = 4
+	// slowAttempt is too much work to lose more than once.
+	slowAttempt = 50 * time.Millisecond
+	// maxLapses ends an Update that outlasts its reservations and loses, as one
+	// does whose attempt commits a separate write to a key that it has read.
+	maxLapses = 2
 
 	minQueuePatience   = 10 * time.Millisecond
 	minReservationTime = 250 * time.Millisecond
@@ -39,11 +41,15 @@ type reservation struct {
 type contender struct {
 	conflicts int
 	contested conflict
-	longest   time.Duration // Of its retries.
+	longest   time.Duration // Of its lost attempts.
 	// footprint is what its lost attempts read, since it became starved.
 	footprint    spanSet
 	reservations int
 	lapses       int
+}
+
+func (c *contender) starved() bool {
+	return c.conflicts >= conflictsBeforeReserving || c.longest >= slowAttempt
 }
 
 // Update implements kv.Store.
@@ -75,7 +81,7 @@ func (s *Store) try(ctx context.Context, c *contender, attempt func(kv.Txn) erro
 		if c.enter(ctx, queue) {
 			defer func() { <-queue }()
 		}
-		if c.conflicts >= conflictsBeforeReserving && c.enter(ctx, s.reservationQueue) {
+		if c.starved() && c.enter(ctx, s.reservationQueue) {
 			held = s.reserve(c)
 			defer func() {
 				if !held.end() {
@@ -83,8 +89,8 @@ func (s *Store) try(ctx context.Context, c *contender, attempt func(kv.Txn) erro
 				}
 			}()
 		}
-		defer func(start time.Time) { c.longest = max(c.longest, time.Since(start)) }(time.Now())
 	}
+	start := time.Since(s.opened) // Reads one clock, where time.Now reads two.
 	t, err := s.begin(&s.applied)
 	if err != nil {
 		return position{}, false, err
@@ -104,8 +110,8 @@ func (s *Store) try(ctx context.Context, c *contender, attempt func(kv.Txn) erro
 	if !lost || t.writes.hadEffect || c.lapses >= maxLapses {
 		return at, false, err
 	}
-	c.contested = contested
-	if c.conflicts++; c.conflicts >= conflictsBeforeReserving {
+	c.contested, c.longest = contested, max(c.longest, time.Since(s.opened)-start)
+	if c.conflicts++; c.starved() {
 		for _, read := range t.writes.reads.spans {
 			c.footprint.add(read)
 		}

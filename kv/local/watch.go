@@ -95,14 +95,16 @@ func (s *Store) runWatcher(w *watcher, deliver func([]*kv.Commit), lost func(err
 			return
 		}
 		if len(taken.commits) > 0 {
-			deliver(taken.open())
+			taken.deliverTo(deliver)
 		}
 		taken.reset()
 	}
 }
 
-// open returns the queued commits, whose changes the receiver may keep.
-func (q *watchQueue) open() []*kv.Commit {
+// deliverTo passes on the queued commits, whose changes the receiver may keep.
+func (q *watchQueue) deliverTo(deliver func([]*kv.Commit)) {
+	var delivered atomic.Bool
+	defer delivered.Store(true)
 	commits, pointers := make([]kv.Commit, len(q.commits)), make([]*kv.Commit, len(q.commits))
 	changes, views := slices.Clone(q.changes), q.views
 	for i, note := range q.commits {
@@ -115,13 +117,16 @@ func (q *watchQueue) open() []*kv.Commit {
 			Time:    time.Unix(0, note.unixNano),
 			Changes: changes[:note.changes:note.changes],
 			Read: func() (kv.Txn, error) {
-				v.hold(1, 0)
+				if v.hold(1, 0); delivered.Load() {
+					v.hold(-1, 0) // The base may be gone.
+					return nil, kv.ErrFinished
+				}
 				return &txn{view: v, seq: seq}, nil
 			},
 		}
 		pointers[i], changes = &commits[i], changes[note.changes:]
 	}
-	return pointers
+	deliver(pointers)
 }
 
 func (q *watchQueue) reset() {

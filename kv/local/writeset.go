@@ -32,9 +32,10 @@ type write struct {
 
 // writeSet is what a writing transaction has read and written.
 type writeSet struct {
-	reads spanSet
-	log   []write
-	table memtable
+	reads   spanSet
+	log     []write
+	table   memtable
+	hollows hollows
 	// clock versions the table. It does not go back on rollback, so a running
 	// scan never sees later writes.
 	clock     uint64
@@ -55,7 +56,7 @@ func (w *writeSet) release() {
 	w.reads.reset()
 	w.table.reset()
 	w.log, w.ops, w.changes = emptied(w.log), emptied(w.ops), emptied(w.changes)
-	w.clock, w.hadEffect, w.stamped = 0, false, 0
+	w.hollows, w.clock, w.hadEffect, w.stamped = hollows{}, 0, false, 0
 	writeSets.Put(w)
 }
 
@@ -75,6 +76,9 @@ func (w *writeSet) set(entry write, key []byte, hash uint64, value []byte) {
 	entry.clock, entry.node = w.clock, w.table.set(w.keys.clone(key), hash, w.clock, value)
 	entry.first = entry.node.newest.Load().older == nil
 	w.log = append(w.log, entry)
+	if value != nil {
+		w.hollows.fill(entry.node.key)
+	}
 }
 
 func (w *writeSet) clear(span Span) {
@@ -97,7 +101,9 @@ func (w *writeSet) rollback(length int) {
 	for _, undone := range slices.Backward(w.log[length:]) {
 		if undone.node != nil {
 			undone.node.dropAfter(undone.clock - 1)
+			w.hollows.fill(undone.node.key)
 		} else if undone.kind == rangeWrite {
+			w.hollows = hollows{}
 			for piece := range w.table.cleared.within(Span{undone.key, undone.value}) {
 				piece.dropAfter(undone.clock - 1)
 			}
