@@ -1,0 +1,119 @@
+// Package sql is the front door of the engine, for the server and for Go
+// programs that embed it: open a store, start a session, execute SurrealQL.
+package sql
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/varodb/varo/auth"
+	"github.com/varodb/varo/kv"
+	"github.com/varodb/varo/kv/open"
+	"github.com/varodb/varo/sql/access"
+	"github.com/varodb/varo/sql/api"
+	"github.com/varodb/varo/sql/catalog"
+	"github.com/varodb/varo/sql/exec"
+	"github.com/varodb/varo/sql/syntax"
+)
+
+// statementCacheBytes bounds the cache of compiled statements.
+const statementCacheBytes = 32 << 20
+
+// Options configures an Engine. The zero value is the safe default.
+type Options struct {
+	Capabilities *auth.Capabilities
+	// Unauthenticated lets callers who have not signed in do everything.
+	Unauthenticated bool
+	// QueryTimeout limits each statement, and TransactionTimeout each
+	// transaction. Zero means no limit.
+	QueryTimeout, TransactionTimeout time.Duration
+	Logger                           *slog.Logger
+}
+
+// Engine is an open database. It is safe for concurrent use.
+type Engine struct {
+	store      kv.Store
+	exec       *exec.Engine
+	access     *access.Service
+	statements *syntax.Cache[*exec.Program]
+	// stranger is who a session is until it signs in.
+	stranger *auth.Identity
+}
+
+// Open opens the store that a URL such as memory or rocksdb://DIR names.
+func Open(storeURL string, options Options) (*Engine, error) {
+	store, err := open.Store(storeURL, open.Options{})
+	if err != nil {
+		return nil, err
+	}
+	e := &Engine{store: store, statements: syntax.NewCache(statementCacheBytes, exec.Compile), stranger: auth.Anonymous()}
+	if options.Unauthenticated {
+		e.stranger = auth.Unrestricted()
+	}
+	log := cmp.Or(options.Logger, slog.Default())
+	e.exec = exec.New(store, exec.Options{
+		Capabilities: cmp.Or(options.Capabilities, auth.DefaultCapabilities()), Logger: log,
+		QueryTimeout: options.QueryTimeout, TransactionTimeout: options.TransactionTimeout,
+		Recheck: access.Recheck, RunAccess: access.Run, InvokeAPI: api.Invoke,
+	})
+	e.access = access.New(e.exec, log)
+	return e, nil
+}
+
+// Close stops the engine and closes its store.
+func (e *Engine) Close() error {
+	e.exec.Close()
+	return e.store.Close()
+}
+
+// Health reports why the store cannot take writes, if it cannot.
+func (e *Engine) Health() error { return e.store.Health() }
+
+func rootSession() exec.Session { return exec.Session{Identity: auth.Unrestricted()} }
+
+// HasRootUser reports whether any user is defined on the root.
+func (e *Engine) HasRootUser(ctx context.Context) (has bool, err error) {
+	err = e.exec.Read(ctx, rootSession(), func(t *exec.Tx) error {
+		root, err := t.Catalog().Root()
+		has = err == nil && len(root.Users) > 0
+		return err
+	})
+	return has, err
+}
+
+// EnsureRootUser defines an owner on the root, unless some root user exists.
+func (e *Engine) EnsureRootUser(ctx context.Context, name, password string) (created bool, err error) {
+	err = e.exec.Write(ctx, rootSession(), func(t *exec.Tx) error {
+		root, err := t.Catalog().Root()
+		if created = err == nil && len(root.Users) == 0; !created {
+			return err
+		}
+		tree, err := syntax.ParseExpr("DEFINE USER owner ON ROOT ROLES OWNER")
+		if err != nil {
+			return err
+		}
+		user := *tree.(*syntax.DefineUser)
+		user.Name, user.Password = catalog.Literal(name), &password
+		_, err = t.Eval(&user, nil)
+		return err
+	})
+	return created && err == nil, err
+}
+
+// EnsureDefaults defines a namespace and a database, and makes them the
+// defaults, in a store that has no namespace and no defaults.
+func (e *Engine) EnsureDefaults(ctx context.Context, ns, db string) error {
+	return e.exec.Write(ctx, rootSession(), func(t *exec.Tx) error {
+		root, err := t.Catalog().Root()
+		if err != nil || root.Defaults != nil || len(root.Namespaces) > 0 {
+			return err
+		}
+		if err := t.Use(ns, db); err != nil {
+			return err
+		}
+		_, err = t.Eval(&syntax.DefineConfig{Default: &syntax.DefaultConfig{Namespace: catalog.Literal(ns), Database: catalog.Literal(db)}}, nil)
+		return err
+	})
+}

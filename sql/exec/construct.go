@@ -1,0 +1,187 @@
+package exec
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/varodb/varo/sql/syntax"
+	"github.com/varodb/varo/sql/value"
+)
+
+// MaxMockRecords bounds how many ids a |table:n| expression may make.
+const MaxMockRecords = 1 << 24
+
+// folded returns the value of an expression made only of literals, so that a
+// large document costs one closure.
+func folded(e syntax.Expr) (value.Value, bool) {
+	switch e := e.(type) {
+	case *syntax.Literal:
+		return e.Value, e.Slot == 0
+	case *syntax.Array:
+		items := make([]value.Value, len(e.Items))
+		for i, item := range e.Items {
+			var ok bool
+			if items[i], ok = folded(item); !ok {
+				return value.None, false
+			}
+		}
+		return value.Array(items), true
+	case *syntax.Object:
+		fields := make([]value.Field, len(e.Entries))
+		for i, entry := range e.Entries {
+			v, ok := folded(entry.Value)
+			if !ok {
+				return value.None, false
+			}
+			fields[i] = value.Field{Name: entry.Key, Value: v}
+		}
+		return objectOrGeometry(value.ObjectOf(fields...)), true
+	case *syntax.RecordID:
+		key, ok := folded(e.Key)
+		return value.Record(e.Table, key), ok && key.Kind() != value.KindGeometry
+	}
+	return value.None, false
+}
+
+func objectOrGeometry(object value.Value) value.Value {
+	if object.Len() == 2 {
+		if geometry, ok := value.GeometryFromObject(object); ok {
+			return geometry
+		}
+	}
+	return object
+}
+
+func (c *compiler) list(e syntax.Expr, items []syntax.Expr, build func([]value.Value) value.Value) evalFunc {
+	if v, ok := folded(e); ok {
+		return constant(v)
+	}
+	evals := c.exprs(items)
+	return func(t *Tx) (value.Value, error) {
+		values, err := t.appendEach(make([]value.Value, 0, len(evals)), evals)
+		return build(values), err
+	}
+}
+
+// layout places values, given in the order written, into sorted fields.
+type layout struct {
+	fields    value.Fields
+	positions []int
+}
+
+func newLayout(names []string) layout {
+	sorted := slices.Compact(slices.Sorted(slices.Values(names)))
+	l := layout{make(value.Fields, len(sorted)), make([]int, len(names))}
+	for i, name := range names {
+		l.positions[i], _ = slices.BinarySearch(sorted, name)
+		l.fields[l.positions[i]].Name = name
+	}
+	return l
+}
+
+// object compiles the object whose fields have the given values.
+func (l layout) object(evals []evalFunc) evalFunc {
+	return func(t *Tx) (value.Value, error) {
+		fields := slices.Clone(l.fields)
+		for i, eval := range evals {
+			v, err := eval(t)
+			if err != nil {
+				return value.None, err
+			}
+			fields[l.positions[i]].Value = v
+		}
+		return value.Object(fields), nil
+	}
+}
+
+func (c *compiler) object(e *syntax.Object) evalFunc {
+	if v, ok := folded(e); ok {
+		return constant(v)
+	}
+	return then(c.plainObject(e), func(v value.Value) (value.Value, error) { return objectOrGeometry(v), nil })
+}
+
+func (c *compiler) plainObject(e *syntax.Object) evalFunc {
+	names, evals := make([]string, len(e.Entries)), make([]evalFunc, len(e.Entries))
+	for i, entry := range e.Entries {
+		names[i], evals[i] = entry.Key, c.expr(entry.Value)
+	}
+	return newLayout(names).object(evals)
+}
+
+func (c *compiler) recordID(e *syntax.RecordID) evalFunc {
+	if v, ok := folded(e); ok {
+		return constant(v)
+	}
+	var key evalFunc
+	if object, ok := e.Key.(*syntax.Object); ok {
+		key = c.plainObject(object)
+	} else {
+		key = c.expr(e.Key)
+	}
+	return then(key, func(key value.Value) (value.Value, error) { return value.Record(e.Table, key), nil })
+}
+
+func (c *compiler) keyGenerator(e *syntax.KeyGenerator) evalFunc {
+	switch e.Name {
+	case "ulid":
+		return c.call(&syntax.Call{Name: "rand::ulid"})
+	case "uuid":
+		return c.call(&syntax.Call{Name: "rand::uuid::v7"})
+	}
+	return func(*Tx) (value.Value, error) { return value.RandomKey(), nil }
+}
+
+func (c *compiler) span(e *syntax.Range) evalFunc {
+	begin, end := c.bound(e.Begin, !e.BeginExcluded), c.bound(e.End, e.EndIncluded)
+	return func(t *Tx) (value.Value, error) {
+		first, err := begin(t)
+		if err != nil {
+			return value.None, err
+		}
+		last, err := end(t)
+		return value.Range(first, last), err
+	}
+}
+
+func (c *compiler) bound(e syntax.Expr, included bool) func(*Tx) (value.Bound, error) {
+	if e == nil {
+		return func(*Tx) (value.Bound, error) { return value.Bound{}, nil }
+	}
+	eval, kind := c.expr(e), value.Excluded
+	if included {
+		kind = value.Included
+	}
+	return func(t *Tx) (value.Bound, error) {
+		v, err := eval(t)
+		return value.Bound{Kind: kind, Value: v}, err
+	}
+}
+
+func (c *compiler) mock(e *syntax.Mock) evalFunc {
+	tooMany := fmt.Errorf("|%s:…| may make at most %d records", e.Table, MaxMockRecords)
+	generate := func(count int64, key func(int64) value.Value) (value.Value, error) {
+		if count > MaxMockRecords {
+			return value.None, tooMany
+		}
+		ids := make([]value.Value, max(count, 0))
+		for i := range ids {
+			ids[i] = value.Record(e.Table, key(int64(i)))
+		}
+		return value.Array(ids), nil
+	}
+	if e.Keys == nil {
+		return func(*Tx) (value.Value, error) {
+			return generate(e.Count, func(int64) value.Value { return value.RandomKey() })
+		}
+	}
+	return then(c.span(e.Keys), func(keys value.Value) (value.Value, error) {
+		first, last, err := keys.Range().Ints()
+		if err != nil || first > last {
+			return value.Array(nil), err
+		}
+		count := int64(min(uint64(last-first), math.MaxInt32)) + 1
+		return generate(count, func(i int64) value.Value { return value.Int(first + i) })
+	})
+}

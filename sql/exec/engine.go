@@ -1,0 +1,232 @@
+// Package exec runs SurrealQL. A statement compiles once into closures that
+// depend on no catalog, identity or literal, and so serve every request.
+//
+// Three functions carry its promises. Tx.present turns a stored row into what
+// the caller may see, and every read passes it. Tx.write keeps indexes, edges,
+// references, views, events and feeds in step with a record, and every change
+// passes it. Request.Run gives each statement, or each BEGIN block, one
+// serializable transaction, and answers only once that is durable.
+package exec
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/varodb/varo/auth"
+	"github.com/varodb/varo/kv"
+	"github.com/varodb/varo/live"
+	"github.com/varodb/varo/sql/bucket"
+	"github.com/varodb/varo/sql/catalog"
+	"github.com/varodb/varo/sql/syntax"
+	"github.com/varodb/varo/sql/value"
+)
+
+// Options configures an Engine. Only the timeouts may be left zero.
+type Options struct {
+	Capabilities *auth.Capabilities
+	Logger       *slog.Logger
+	// QueryTimeout limits each statement, and TransactionTimeout each BEGIN block.
+	QueryTimeout, TransactionTimeout time.Duration
+
+	// Recheck returns the session's identity as the definitions now have it, or
+	// an error if it no longer stands. It begins each transaction of an identity
+	// that has a Proof.
+	Recheck func(*Tx) (*auth.Identity, error)
+	// RunAccess runs an ACCESS statement.
+	RunAccess func(*Tx, *syntax.AccessStatement) (value.Value, error)
+	// InvokeAPI runs an endpoint of DEFINE API.
+	InvokeAPI func(t *Tx, path string, request value.Value) (value.Value, error)
+}
+
+// upkeepInterval is how often expired change feeds are trimmed.
+const upkeepInterval = 10 * time.Second
+
+// Engine runs statements on one store. It is safe for concurrent use.
+type Engine struct {
+	store     kv.Store
+	options   Options
+	catalog   *catalog.Cache
+	hub       *live.Hub
+	sequences catalog.Sequences
+	buckets   *bucket.Registry
+	spareTxs  sync.Pool
+
+	ctx          context.Context // Ends at Close.
+	stop         context.CancelFunc
+	workers      sync.WaitGroup
+	eventsQueued chan struct{}
+}
+
+// New starts an engine, and with it the work that the store has left to do.
+func New(store kv.Store, options Options) *Engine {
+	e := &Engine{
+		store: store, options: options, catalog: catalog.NewCache(), hub: live.NewHub(store),
+		buckets: bucket.NewRegistry(options.Capabilities), eventsQueued: make(chan struct{}, 1),
+	}
+	e.ctx, e.stop = context.WithCancel(context.Background())
+	e.background(e.resumeBuilds)
+	e.repeat(e.runQueuedEvents, e.eventsQueued)
+	e.repeat(e.trimFeeds, nil)
+	return e
+}
+
+// Close stops the background work and the live queries. The store stays open.
+func (e *Engine) Close() {
+	e.stop()
+	e.workers.Wait()
+	e.hub.Close()
+}
+
+// Store returns the store.
+func (e *Engine) Store() kv.Store { return e.store }
+
+// Hub returns the hub of live queries.
+func (e *Engine) Hub() *live.Hub { return e.hub }
+
+// Capabilities returns what the operator allows.
+func (e *Engine) Capabilities() *auth.Capabilities { return e.options.Capabilities }
+
+func (e *Engine) background(work func(context.Context) error) {
+	e.workers.Go(func() { e.report(work(e.ctx)) })
+}
+
+func (e *Engine) report(err error) {
+	if err != nil && e.ctx.Err() == nil {
+		e.options.Logger.Error("background work failed", "error", err)
+	}
+}
+
+// repeat runs work now, at intervals, and whenever wake has a signal.
+func (e *Engine) repeat(work func(context.Context) error, wake <-chan struct{}) {
+	e.workers.Go(func() {
+		for ticks := time.Tick(upkeepInterval); e.ctx.Err() == nil; {
+			e.report(work(e.ctx))
+			select {
+			case <-ticks:
+			case <-wake:
+			case <-e.ctx.Done():
+			}
+		}
+	})
+}
+
+// eachDatabase calls visit with each database selected in turn, on one snapshot.
+func (e *Engine) eachDatabase(ctx context.Context, visit func(*Tx) error) error {
+	return e.Read(ctx, internalSession("", ""), func(t *Tx) error {
+		root, err := t.catalog.Root()
+		if err != nil {
+			return err
+		}
+		for ns, namespace := range root.Namespaces {
+			for db := range namespace.Databases {
+				t.session, t.db = internalSession(ns, db), nil
+				if _, err := t.database(); err != nil {
+					return err
+				}
+				if err := visit(t); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+}
+
+// Read runs work on a snapshot.
+func (e *Engine) Read(ctx context.Context, s Session, work func(*Tx) error) error {
+	t := e.newTx(ctx, s)
+	defer t.release()
+	return t.transact(false, work)
+}
+
+// Write runs work in a transaction, again if it conflicts, and commits it.
+func (e *Engine) Write(ctx context.Context, s Session, work func(*Tx) error) error {
+	t := e.newTx(ctx, s)
+	defer t.release()
+	return t.transact(true, work)
+}
+
+func (e *Engine) newTx(ctx context.Context, s Session) *Tx {
+	t, _ := e.spareTxs.Get().(*Tx)
+	if t == nil {
+		t = &Tx{engine: e}
+	}
+	t.ctx, t.session = ctx, s
+	return t
+}
+
+// maxSpareBytes bounds the scratch space that a pooled Tx keeps.
+const maxSpareBytes = 64 << 10
+
+func (t *Tx) release() {
+	t.unbind(0)
+	t.pop(0)
+	if cap(t.record) <= maxSpareBytes {
+		*t = Tx{engine: t.engine, vars: t.vars, stack: t.stack, key: t.key, record: t.record}
+		t.engine.spareTxs.Put(t)
+	}
+}
+
+// transact runs work in one transaction, and then what it left for after the commit.
+func (t *Tx) transact(writes bool, work func(*Tx) error) (err error) {
+	if writes {
+		ns, db, vars, importing := t.session.Namespace, t.session.Database, len(t.vars), t.importing
+		err = t.engine.store.Update(t.ctx, func(txn kv.Txn) error {
+			t.session.Namespace, t.session.Database, t.importing = ns, db, importing
+			t.unbind(vars)
+			return t.attempt(txn, work)
+		})
+	} else {
+		var snapshot kv.Txn
+		if snapshot, err = t.engine.store.Snapshot(); err == nil {
+			err = t.attempt(snapshot, work)
+			snapshot.Cancel()
+		}
+	}
+	if err != nil {
+		t.cancelLives(0)
+		return err
+	}
+	return runAll(t.afterCommit)
+}
+
+func runAll(actions []func() error) (err error) {
+	for _, action := range actions {
+		err = errors.Join(err, action())
+	}
+	return err
+}
+
+// attempt runs work in txn.
+func (t *Tx) attempt(txn kv.Txn, work func(*Tx) error) error {
+	t.begin(txn)
+	return t.guarded(work)
+}
+
+// guarded runs work for a caller who still stands. A panic fails only the work.
+func (t *Tx) guarded(work func(*Tx) error) (err error) {
+	ctx, identity, vars, stack, outer := t.ctx, t.session.Identity, len(t.vars), len(t.stack), t.authority
+	defer func() {
+		if cause := recover(); cause != nil {
+			t.engine.options.Logger.Error("a statement panicked", "cause", cause, "stack", string(debug.Stack()))
+			t.unbind(min(vars, len(t.vars)))
+			t.pop(min(stack, len(t.stack)))
+			t.ctx, t.session.Identity, t.authority = ctx, identity, outer
+			t.row, t.scope, t.depth, t.cascade, t.recursion = rowScope{}, queryScope{}, 0, nil, nil
+			err = fmt.Errorf("internal error: %v", cause)
+		}
+	}()
+	if identity.Proof != nil {
+		current, err := t.engine.options.Recheck(t)
+		if err != nil {
+			return err
+		}
+		t.session.Identity = current
+	}
+	return work(t)
+}

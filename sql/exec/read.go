@@ -1,0 +1,182 @@
+package exec
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/varodb/varo/auth"
+	"github.com/varodb/varo/kv"
+	"github.com/varodb/varo/sql/keys"
+	"github.com/varodb/varo/sql/value"
+)
+
+// stored returns the bytes of a record, or nil.
+func (t *Tx) stored(tb *table, key value.Value) ([]byte, error) {
+	if t.key = keys.AppendRecord(t.key[:0], tb.Space, key); len(t.key) > kv.MaxKeyBytes {
+		return nil, nil
+	}
+	return t.txn.Get(t.key)
+}
+
+// read returns a record as the caller may see it, or NONE.
+func (t *Tx) read(tb *table, key value.Value, need *fieldSet) (value.Value, error) {
+	if key.Kind() == value.KindRange {
+		return value.None, nil
+	}
+	stored, err := t.stored(tb, key)
+	if stored == nil {
+		return value.None, err
+	}
+	return t.present(tb, value.Encoded(stored), need)
+}
+
+// follow is read for a link, whose table need not exist.
+func (t *Tx) follow(id *value.RecordID, need *fieldSet) (value.Value, error) {
+	tb, err := t.existingTable(id.Table)
+	if tb == nil {
+		return value.None, err
+	}
+	return t.read(tb, id.Key, need)
+}
+
+// resolved follows v if it is a link.
+func (t *Tx) resolved(v value.Value, need *fieldSet) (value.Value, error) {
+	if v.Kind() != value.KindRecord {
+		return v, nil
+	}
+	return t.follow(v.Record(), need)
+}
+
+// presentsAsStored reports whether present would leave all of a table's rows alone.
+func (t *Tx) presentsAsStored(tb *table, need *fieldSet) bool {
+	if t.restricted(auth.View) && (!tb.permissions.selecting.full || len(tb.hidden) > 0) {
+		return false
+	}
+	return !slices.ContainsFunc(tb.computed, func(rule *fieldRule) bool { return need.has(rule.root) })
+}
+
+// present turns a stored row into the row that the caller may see, or NONE.
+// Every row that reaches a caller's expression or result passes through here.
+func (t *Tx) present(tb *table, row value.Value, need *fieldSet) (value.Value, error) {
+	if !t.restricted(auth.View) {
+		return t.withComputed(tb, row, need)
+	}
+	whole, err := t.judged(tb, row, &tb.guardsRead)
+	if err != nil {
+		return value.None, err
+	}
+	if ok, err := t.permits(&tb.permissions.selecting, whole); !ok {
+		return value.None, err
+	}
+	return t.masked(tb, row, whole, need)
+}
+
+// judged returns a row as a permission clause sees it.
+func (t *Tx) judged(tb *table, row value.Value, need *fieldSet) (value.Value, error) {
+	if len(tb.computed) == 0 {
+		return row, nil
+	}
+	was := t.trusted
+	t.trusted = true
+	whole, err := t.withComputed(tb, row, need)
+	if t.trusted = was; err != nil {
+		return value.None, t.concealed(err)
+	}
+	return whole, nil
+}
+
+// masked takes out of row the fields that the caller may not select, and adds
+// computed fields, which see only what is left.
+func (t *Tx) masked(tb *table, row, whole value.Value, need *fieldSet) (value.Value, error) {
+	row, err := t.withoutHidden(tb, row, whole)
+	if err != nil || len(tb.computed) == 0 {
+		return row, err
+	}
+	return t.compute(tb, row, need, func(rule *fieldRule, v value.Value) (bool, error) {
+		return t.permits(&rule.permissions.selecting, whole, binding{"value", v})
+	})
+}
+
+func (t *Tx) withoutHidden(tb *table, row, whole value.Value) (_ value.Value, err error) {
+	for _, rule := range tb.hidden {
+		row, err = t.atField(rule, fieldValues{now: row}, func(at fieldValues) (value.Value, error) {
+			if at.now.IsNone() {
+				return at.now, nil
+			}
+			if ok, err := t.permits(&rule.permissions.selecting, whole, binding{"value", at.now}); !ok {
+				return value.None, err
+			}
+			return at.now, nil
+		})
+		if err != nil {
+			return value.None, err
+		}
+	}
+	return row, nil
+}
+
+// withComputed adds the computed fields that are needed.
+func (t *Tx) withComputed(tb *table, row value.Value, need *fieldSet) (value.Value, error) {
+	if len(tb.computed) == 0 {
+		return row, nil
+	}
+	return t.compute(tb, row, need, nil)
+}
+
+func (t *Tx) compute(tb *table, row value.Value, need *fieldSet, visible func(*fieldRule, value.Value) (bool, error)) (value.Value, error) {
+	for _, rule := range neededComputed(tb.computed, need) {
+		v, err := t.detachedOn(row, rule.computed)
+		if err != nil {
+			return value.None, err
+		}
+		if v, err = coerce(v, rule.Def.Type); err != nil {
+			return value.None, fmt.Errorf("the computed field `%s` of %s has the wrong type: %w", rule.Name, row.Get("id"), err)
+		}
+		shown := true
+		if visible != nil {
+			if shown, err = visible(rule, v); err != nil {
+				return value.None, err
+			}
+		}
+		if shown {
+			row = row.With(rule.root, v)
+		}
+	}
+	return row, nil
+}
+
+// neededComputed returns the fields in need and those that they read, in order.
+func neededComputed(computed []*fieldRule, need *fieldSet) (needed []*fieldRule) {
+	if need.all {
+		return computed
+	}
+	for _, rule := range slices.Backward(computed) {
+		if need.has(rule.root) || slices.ContainsFunc(needed, func(later *fieldRule) bool { return later.reads.has(rule.root) }) {
+			needed = append(needed, rule)
+		}
+	}
+	slices.Reverse(needed)
+	return needed
+}
+
+// inDependencyOrder sorts computed fields so that each follows those it names.
+func inDependencyOrder(computed []*fieldRule) (ordered []*fieldRule) {
+	placed := map[*fieldRule]bool{}
+	var visit func(*fieldRule)
+	visit = func(rule *fieldRule) {
+		if placed[rule] {
+			return
+		}
+		placed[rule] = true
+		for _, other := range computed {
+			if slices.Contains(rule.reads.names, other.root) {
+				visit(other)
+			}
+		}
+		ordered = append(ordered, rule)
+	}
+	for _, rule := range computed {
+		visit(rule)
+	}
+	return ordered
+}

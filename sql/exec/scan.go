@@ -1,0 +1,256 @@
+package exec
+
+import (
+	"slices"
+	"sync/atomic"
+
+	"github.com/varodb/varo/auth"
+	"github.com/varodb/varo/kv"
+	"github.com/varodb/varo/sql/catalog"
+	"github.com/varodb/varo/sql/keys"
+	"github.com/varodb/varo/sql/plan"
+	"github.com/varodb/varo/sql/syntax"
+	"github.com/varodb/varo/sql/value"
+)
+
+// query is how a statement finds rows: its WHERE clause, and what the planner
+// may use. SELECT, UPDATE, UPSERT and DELETE share it.
+type query struct {
+	cond     syntax.Expr
+	where    evalFunc // Nil without a WHERE clause.
+	hint     *syntax.IndexHint
+	order    []syntax.OrderTerm // An order of stored fields that would spare a sort.
+	anyOrder bool
+	need     fieldSet
+	search   *searchQuery // Nil without @@ and <|k|>.
+	hoists   int
+
+	// Plans for the tables met lately. A new catalog version has new tables.
+	plans [4]atomic.Pointer[tablePlan]
+}
+
+type tablePlan struct {
+	*plan.Plan
+	table      *table
+	restricted bool
+	operands   []evalFunc
+}
+
+// hoistedValue is the result of a subquery that is the same for every row.
+type hoistedValue struct {
+	value value.Value
+	known bool
+}
+
+func (c *compiler) query(q *query, where syntax.Expr, hint *syntax.IndexHint) {
+	q.cond, q.hint = where, hint
+	if where == nil {
+		return
+	}
+	q.need.add(where)
+	outer := c.hoisted
+	c.hoisted = map[syntax.Expr]int{}
+	c.findHoistable(where)
+	q.hoists = len(c.hoisted)
+	q.where = c.value(where)
+	c.hoisted = outer
+	q.search = c.searchQuery(where)
+}
+
+// findHoistable notes the operands of a condition that are costly and fixed.
+func (c *compiler) findHoistable(e syntax.Expr) {
+	switch node := e.(type) {
+	case *syntax.Binary:
+		c.findHoistable(node.Left)
+		c.findHoistable(node.Right)
+	case *syntax.Unary:
+		c.findHoistable(node.Operand)
+	case *syntax.Select, *syntax.Path, *syntax.Call, *syntax.Cast, *syntax.Array:
+		if _, isConstant := folded(e); !isConstant && fixed(e) {
+			c.hoisted[e] = len(c.hoisted)
+		}
+	}
+}
+
+func (c *compiler) hoist(e syntax.Expr, slot int) evalFunc {
+	delete(c.hoisted, e)
+	eval := c.expr(e)
+	return func(t *Tx) (value.Value, error) {
+		if slot >= len(t.scope.hoisted) { // A view or a live query has no run to remember it for.
+			return eval(t)
+		}
+		hoisted := &t.scope.hoisted[slot]
+		if !hoisted.known {
+			v, err := eval(t)
+			if err != nil {
+				return value.None, err
+			}
+			*hoisted = hoistedValue{v, true}
+		}
+		return hoisted.value, nil
+	}
+}
+
+// start prepares the statement's scope for a run of q.
+func (q *query) start(t *Tx) {
+	if q.hoists > 0 {
+		t.scope.hoisted = make([]hoistedValue, q.hoists)
+	}
+}
+
+// opaque returns the fields whose stored or indexed value is not what a caller sees.
+func (tb *table) opaque(restricted bool) []*fieldRule {
+	if restricted {
+		return slices.Concat(tb.computed, tb.hidden)
+	}
+	return tb.computed
+}
+
+func (q *query) planFor(tb *table, restricted bool) *tablePlan {
+	slot := &q.plans[int(tb.Space)%len(q.plans)]
+	if p := slot.Load(); p != nil && p.table == tb && p.restricted == restricted {
+		return p
+	}
+	opaque := tb.opaque(restricted)
+	isPlain := func(e syntax.Expr) bool {
+		var reads fieldSet
+		reads.add(e)
+		return !slices.ContainsFunc(opaque, func(rule *fieldRule) bool { return reads.has(rule.root) })
+	}
+	request := plan.Query{Table: tb.Table, Where: q.cond, Hint: q.hint, AnyOrder: q.anyOrder, Fixed: fixed}
+	request.Usable = func(ix *catalog.Index) bool {
+		if ix.Def.Count != nil {
+			return isPlain(ix.Def.Count.Where)
+		}
+		return !slices.ContainsFunc(ix.Columns, func(column *syntax.Path) bool { return !isPlain(column) })
+	}
+	if !slices.ContainsFunc(q.order, func(term syntax.OrderTerm) bool { return !isPlain(term.Path) }) {
+		request.Order = q.order
+	}
+	if !isPlain(fieldPath("id")) {
+		request.Where = nil
+	}
+	p := &tablePlan{Plan: plan.Build(request), table: tb, restricted: restricted}
+	p.operands = new(compiler).exprs(p.Operands())
+	slot.Store(p)
+	return p
+}
+
+// scan is one pass of a query over a table, or over a range of its ids.
+type scan struct {
+	*query
+	table   *table
+	ids     *value.Span
+	want    int
+	access  plan.Access
+	filter  evalFunc // What is left of the WHERE clause.
+	ordered bool     // Rows come in the query's order.
+}
+
+// openScan chooses how to find the rows. want is how many will do, or 0 for all.
+func (t *Tx) openScan(s *scan, q *query, tb *table, ids *value.Span, want int) error {
+	*s = scan{query: q, table: tb, ids: ids, want: want, filter: q.where}
+	if ids != nil || q.search != nil {
+		return nil
+	}
+	p := q.planFor(tb, t.restricted(auth.View))
+	operands, err := t.appendEach(make([]value.Value, 0, len(p.operands)), p.operands)
+	if err != nil {
+		operands = nil // The filter meets the error again, unless it stops short of it.
+	}
+	s.access = p.Bind(operands, want)
+	if err := s.access.Prepare(t.txn); err != nil {
+		return err
+	}
+	if s.access.Exact() && !(p.restricted && tb.hidesID()) {
+		s.filter = nil
+	}
+	s.ordered = len(q.order) > 0 && s.access.Ordered()
+	return nil
+}
+
+func (tb *table) hidesID() bool {
+	return slices.ContainsFunc(tb.hidden, func(rule *fieldRule) bool { return rule.root == "id" })
+}
+
+// recordVisitor takes a batch of stored records.
+type recordVisitor = func(records [][]byte) (more bool, err error)
+
+// records passes on the stored records that may match.
+func (s *scan) records(t *Tx, visit recordVisitor) error {
+	switch {
+	case s.search != nil:
+		return t.searchRecords(s, visit)
+	case s.ids != nil:
+		return t.scanRecords(s.table, s.ids, s.want, visit)
+	}
+	return s.access.Scan(t.txn, visit)
+}
+
+// scanRecords passes on a table's records with keys in ids, in order.
+func (t *Tx) scanRecords(tb *table, ids *value.Span, expect int, visit recordVisitor) error {
+	r := keys.RecordRange(tb.Space, ids)
+	r.Expect = expect
+	var records [][]byte
+	return t.txn.Scan(r, func(batch []kv.Entry) (bool, error) {
+		records = records[:0]
+		for _, entry := range batch {
+			records = append(records, entry.Value)
+		}
+		return visit(records)
+	})
+}
+
+// eachStored calls visit with every record of a table.
+func (t *Tx) eachStored(tb *table, visit func(row value.Value) error) error {
+	return t.scanRecords(tb, nil, 0, func(records [][]byte) (bool, error) {
+		for _, record := range records {
+			if err := visit(value.Encoded(record)); err != nil {
+				return false, err
+			}
+		}
+		return true, t.interrupted()
+	})
+}
+
+// rowSink takes the row that is current in its Tx.
+type rowSink func(row value.Value) (more bool, err error)
+
+// rows passes on the rows that the caller may see and that match.
+func (s *scan) rows(t *Tx, sink rowSink) error {
+	if t.restricted(auth.View) && s.table.permissions.selecting.none() {
+		return nil
+	}
+	asStored := t.presentsAsStored(s.table, &s.need)
+	return s.records(t, func(records [][]byte) (more bool, err error) {
+		for _, record := range records {
+			row := value.Encoded(record)
+			if !asStored {
+				if row, err = t.present(s.table, row, &s.need); err != nil {
+					return false, err
+				} else if row.IsNone() {
+					continue
+				}
+			}
+			if more, err = t.offer(row, s.filter, sink); !more {
+				return false, err
+			}
+		}
+		return true, nil
+	})
+}
+
+// offer makes row the current one, and passes it to sink if it meets filter.
+func (t *Tx) offer(row value.Value, filter evalFunc, sink rowSink) (more bool, err error) {
+	if err := t.tick(); err != nil {
+		return false, err
+	}
+	t.row.this, t.row.inRow = row, true
+	if filter != nil {
+		if verdict, err := filter(t); err != nil || !verdict.Truthy() {
+			return err == nil, err
+		}
+	}
+	more, err = sink(row)
+	return more && err == nil, err
+}

@@ -1,0 +1,382 @@
+package exec
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"sync/atomic"
+
+	"github.com/varodb/varo/sql/syntax"
+	"github.com/varodb/varo/sql/value"
+)
+
+var errNotSingle = errors.New("ONLY needs a single result; add LIMIT 1 if any of several will do")
+
+// selection is a compiled SELECT. Rows stream from the sources through the
+// filter and SPLIT into one of three ends: groups, a sort, or the result.
+type selection struct {
+	query
+	sources      []evalFunc
+	projection   *projection
+	split        []splitField
+	grouping     *grouping
+	ordering     *ordering
+	start, limit evalFunc
+	omit, fetch  placeList
+
+	// lastSize is how many rows the latest run gave, so the next can make room.
+	lastSize atomic.Int64
+}
+
+type splitField struct {
+	read  evalFunc
+	place place
+}
+
+func (c *compiler) selectStatement(e *syntax.Select) evalFunc {
+	if e.Explain != nil {
+		plain := *e
+		plain.Explain = nil
+		return c.explained(&plain, e.Explain.Full, planAsValue)
+	}
+	s := c.selection(e)
+	// A source that is written out and has no row can never give ONLY its one.
+	if e.Only && len(e.From) == 1 {
+		if source, ok := folded(e.From[0]); ok && isDeadEnd(source) {
+			return failing(errNotSingle)
+		}
+	}
+	return c.bounded(e.Timeout, e.Version, func(t *Tx) (value.Value, error) {
+		outer, height := t.enterStatement(), len(t.stack)
+		sources, err := t.push(s.sources)
+		var rows []value.Value
+		if err == nil {
+			rows, err = s.rows(t, sources)
+		}
+		t.pop(height)
+		t.leaveStatement(outer)
+		return shaped(rows, e.Only, err)
+	})
+}
+
+// shaped returns a statement's rows as an array or, under ONLY, as its one row.
+func shaped(rows []value.Value, only bool, err error) (value.Value, error) {
+	switch {
+	case err != nil:
+		return value.None, err
+	case !only:
+		return value.Array(rows), nil
+	case len(rows) == 0:
+		return value.None, nil
+	case len(rows) == 1:
+		return rows[0], nil
+	}
+	return value.None, errNotSingle
+}
+
+func (c *compiler) selection(e *syntax.Select) *selection {
+	s := &selection{sources: c.exprs(e.From)}
+	defer func(group *grouping) { c.group = group }(c.group)
+	c.group = nil
+	s.start, s.limit = c.value(e.Start), c.value(e.Limit)
+	s.omit, s.fetch = c.placeList(e.Omit, "OMIT"), c.placeList(e.Fetch, "FETCH")
+	c.query(&s.query, e.Where, e.With)
+	if e.Group != nil {
+		s.grouping = c.grouping(e)
+	} else {
+		s.projection = c.projection(&e.Projection)
+	}
+	for _, column := range e.Projection.Columns {
+		s.need.add(column.Expr)
+		s.need.all = s.need.all || column.Expr == nil
+	}
+	for _, path := range e.Split {
+		path = sourcePath(&e.Projection, path)
+		s.split = append(s.split, splitField{c.path(path), c.place(path.Parts)})
+		s.need.add(path)
+	}
+	if e.Group != nil {
+		for _, key := range e.Group.Keys {
+			s.need.add(key)
+		}
+	}
+	writes := mayWrite(e)
+	if e.Order != nil {
+		s.ordering = c.ordering(e, &s.need)
+		if !writes {
+			s.order = s.ordering.stored
+		}
+	}
+	s.anyOrder = !writes && (s.grouping != nil && s.grouping.onlyCounts ||
+		e.Order == nil && e.Limit == nil && e.Start == nil && e.Group == nil && !e.Only)
+	if s.search != nil {
+		c.rankSearch(s, e)
+	}
+	return s
+}
+
+// window is the rows that START and LIMIT leave, by position.
+type window struct{ from, to int }
+
+// want is how many rows fill the window, or 0 if it has no end.
+func (w window) want() int {
+	if w.to == math.MaxInt {
+		return 0
+	}
+	return w.to
+}
+
+func (s *selection) window(t *Tx) (w window, err error) {
+	if w.from, err = t.count(s.start, "START", 0); err != nil {
+		return w, err
+	}
+	limit, err := t.count(s.limit, "LIMIT", math.MaxInt)
+	w.to = w.from + min(limit, math.MaxInt-w.from)
+	return w, err
+}
+
+func (t *Tx) count(eval evalFunc, clause string, otherwise int) (int, error) {
+	if eval == nil {
+		return otherwise, nil
+	}
+	v, err := eval(t)
+	if err != nil || v.IsNone() {
+		return otherwise, err
+	}
+	if v.IsNumber() {
+		if n, whole := v.AsInt(); whole && n >= 0 {
+			return int(n), nil
+		}
+	}
+	return 0, fmt.Errorf("%s needs a whole number that is not negative, but found %s", clause, v)
+}
+
+// selectRun is one run of a selection.
+type selectRun struct {
+	*selection
+	t *Tx
+	window
+	sorter  *sorter // Nil while rows arrive in their final order.
+	seen    int
+	results []value.Value
+}
+
+// rows runs the selection over the values of its FROM clause.
+func (s *selection) rows(t *Tx, sources []value.Value) (_ []value.Value, err error) {
+	run := selectRun{selection: s, t: t}
+	if run.window, err = s.window(t); err != nil {
+		return nil, err
+	}
+	s.query.start(t)
+	if s.ordering != nil {
+		run.sorter = &sorter{ordering: s.ordering, keep: run.want()}
+	}
+	if s.grouping != nil {
+		err = run.group(sources)
+	} else {
+		err = run.feed(sources, run.take)
+	}
+	if err == nil && run.sorter != nil {
+		err = run.drainSorter()
+	}
+	if err != nil {
+		return nil, err
+	}
+	if size := int64(len(run.results)); size > 1 && size != s.lastSize.Load() {
+		s.lastSize.Store(size)
+	}
+	return run.results, run.finish()
+}
+
+// tableOf returns the table and the range of ids that a source names, if any.
+func tableOf(source value.Value) (name string, ids *value.Span, ok bool) {
+	switch {
+	case source.Kind() == value.KindTable:
+		return source.Str(), nil, true
+	case source.Kind() == value.KindRecord && source.Record().Key.Kind() == value.KindRange:
+		return source.Record().Table, source.Record().Key.Range(), true
+	}
+	return "", nil, false
+}
+
+// feed passes each matching row of the sources to sink.
+func (r *selectRun) feed(sources []value.Value, sink rowSink) error {
+	if len(r.split) > 0 {
+		sink = r.splitting(r.split, sink)
+	}
+	if len(sources) == 1 {
+		if name, ids, ok := tableOf(sources[0]); ok {
+			return r.feedOnlyTable(name, ids, sink)
+		}
+	}
+	outer := r.t.row
+	for _, source := range sources {
+		more, err := r.feedSource(source, true, outer, sink)
+		if !more {
+			return err
+		}
+	}
+	return nil
+}
+
+// feedOnlyTable is feed for the usual case, in which the plan can do more.
+func (r *selectRun) feedOnlyTable(name string, ids *value.Span, sink rowSink) error {
+	t := r.t
+	tb, err := t.table(name)
+	if err != nil {
+		return err
+	}
+	want := r.want()
+	if r.grouping != nil {
+		want = 0
+	}
+	var s scan
+	if err := t.openScan(&s, &r.query, tb, ids, want); err != nil {
+		return err
+	}
+	if s.ordered {
+		r.sorter = nil
+	}
+	if r.grouping == nil && r.sorter == nil && len(r.split) == 0 && r.projection.whole && s.filter == nil && t.presentsAsStored(tb, &r.need) {
+		return s.records(t, r.takeStored)
+	}
+	return s.rows(t, sink)
+}
+
+func (r *selectRun) feedSource(source value.Value, outermost bool, outer rowScope, sink rowSink) (more bool, err error) {
+	t := r.t
+	if name, ids, ok := tableOf(source); ok {
+		tb, err := t.table(name)
+		if err != nil {
+			return false, err
+		}
+		t.row = outer
+		var s scan
+		if err := t.openScan(&s, &r.query, tb, ids, 0); err != nil {
+			return false, err
+		}
+		more = true
+		err = s.rows(t, func(row value.Value) (bool, error) {
+			more, err = sink(row)
+			return more, err
+		})
+		return more && err == nil, err
+	}
+	switch {
+	case source.IsList() && outermost:
+		for _, item := range source.Items() {
+			if more, err = r.feedSource(item, false, outer, sink); !more {
+				return false, err
+			}
+		}
+		return true, nil
+	case source.Kind() == value.KindRecord && outermost:
+		var tb *table
+		if tb, err = t.table(source.Record().Table); err == nil {
+			source, err = t.read(tb, source.Record().Key, &r.need)
+		}
+	default:
+		source, err = t.resolved(source, &r.need)
+	}
+	if err != nil || source.IsNullish() {
+		return err == nil, err
+	}
+	return t.offer(source, r.where, sink)
+}
+
+// splitting makes a sink that passes on one row for each element of the fields.
+func (r *selectRun) splitting(fields []splitField, sink rowSink) rowSink {
+	if len(fields) == 0 {
+		return sink
+	}
+	t, field, next := r.t, fields[0], r.splitting(fields[1:], sink)
+	return func(row value.Value) (bool, error) {
+		list, err := field.read(t)
+		if err != nil {
+			return false, err
+		}
+		if !list.IsList() || len(list.Items()) == 0 {
+			return next(row)
+		}
+		for _, item := range list.Items() {
+			part, err := t.editAt(row, field.place, assigning(item))
+			if err != nil {
+				return false, err
+			}
+			if more, err := t.offer(part, nil, next); !more {
+				return false, err
+			}
+		}
+		return true, nil
+	}
+}
+
+// take is the end for rows that are not grouped.
+func (r *selectRun) take(row value.Value) (more bool, err error) {
+	if r.sorter != nil {
+		return true, r.sorter.add(r.t, row, r.projection)
+	}
+	if r.seen++; r.seen > r.from && r.seen <= r.to {
+		if row, err = r.projection.apply(r.t, row); err != nil {
+			return false, err
+		}
+		r.results = append(r.results, row)
+	}
+	return r.seen < r.to, nil
+}
+
+// takeStored is take for records that go to the client as they are stored.
+func (r *selectRun) takeStored(records [][]byte) (bool, error) {
+	first := r.seen
+	r.seen += len(records)
+	records = records[min(max(r.from-first, 0), len(records)):min(r.to-first, len(records))]
+	if r.results == nil && len(records) > 1 {
+		r.results = make([]value.Value, 0, min(max(int(r.lastSize.Load()), len(records)), r.to-r.from, 64*len(records)))
+	}
+	for _, record := range records {
+		r.results = append(r.results, value.Encoded(record))
+	}
+	return r.seen < r.to, r.t.interrupted()
+}
+
+func (r *selectRun) drainSorter() error {
+	sorter := r.sorter
+	r.sorter = nil
+	if r.grouping != nil || r.ordering.projectsFirst {
+		return sorter.each(r.takeProjected)
+	}
+	take := r.take
+	return sorter.each(func(row value.Value) (bool, error) { return r.t.offer(row, nil, take) })
+}
+
+// takeProjected is take for rows that have their final columns.
+func (r *selectRun) takeProjected(row value.Value) (bool, error) {
+	if r.seen++; r.seen > r.from && r.seen <= r.to {
+		r.results = append(r.results, row)
+	}
+	return r.seen < r.to, nil
+}
+
+// finish applies FETCH and OMIT.
+func (r *selectRun) finish() error {
+	fetches, err := r.fetch.resolve(r.t)
+	if err != nil {
+		return err
+	}
+	omits, err := r.omit.resolve(r.t)
+	if err != nil || len(fetches)+len(omits) == 0 {
+		return err
+	}
+	for i, row := range r.results {
+		if row, err = r.t.fetch(row, fetches); err != nil {
+			return err
+		}
+		for _, p := range omits {
+			if row, err = r.t.editAt(row, p, removing); err != nil {
+				return err
+			}
+		}
+		r.results[i] = row
+	}
+	return nil
+}
