@@ -201,7 +201,8 @@ func Divide(a, b Value) (Value, error) {
 	return quotient, nil
 }
 
-// scaleDuration computes exactly and drops what is less than a nanosecond.
+// scaleDuration computes exactly, then rounds to a nanosecond: down for an int,
+// else to the nearest.
 func scaleDuration(duration Value, symbol string, by Value, scale func(result, a, b *big.Rat) *big.Rat) (Value, error) {
 	factor, finite := by.AsDecimal()
 	if !finite || factor.Sign() < 0 {
@@ -212,6 +213,9 @@ func scaleDuration(duration Value, symbol string, by Value, scale func(result, a
 	nanos.Mul(nanos, second).Add(nanos, big.NewInt(int64(duration.aux)))
 	ratio, _ := new(big.Rat).SetString(factor.Text('f'))
 	scale(ratio, new(big.Rat).SetInt(nanos), ratio)
+	if by.kind != KindInt {
+		ratio.Add(ratio, big.NewRat(1, 2))
+	}
 	secs, rest := nanos.QuoRem(nanos.Quo(ratio.Num(), ratio.Denom()), second, new(big.Int))
 	return timeResult(Duration(Dur{secs.Uint64(), uint32(rest.Uint64())}), secs.IsUint64(), duration, symbol, by)
 }
@@ -219,8 +223,13 @@ func scaleDuration(duration Value, symbol string, by Value, scale func(result, a
 // Remainder is the % operator. Its result has the sign of a.
 func Remainder(a, b Value) (Value, error) { return remainder.apply(a, b) }
 
-// Power is the ** operator.
-func Power(a, b Value) (Value, error) { return power.apply(a, b) }
+// Power is the ** operator. Only a decimal base gives a decimal.
+func Power(a, b Value) (Value, error) {
+	if b.kind == KindDecimal && a.kind != KindDecimal {
+		b = Float(b.AsFloat())
+	}
+	return power.apply(a, b)
+}
 
 // Negate is the unary - operator.
 func Negate(a Value) (Value, error) {

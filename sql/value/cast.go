@@ -32,6 +32,8 @@ func castScalar(v Value, to TypeKind) (Value, bool) {
 		return String(string(v.Bytes())), utf8.Valid(v.Bytes())
 	case to == TypeString:
 		return String(v.RawString()), true
+	case to == TypeTable:
+		return Table(v.RawString()), true
 	case v.kind != KindArray:
 	case to == TypeBytes:
 		return bytesOfItems(v.Items())
@@ -57,7 +59,8 @@ func parseAs(s string, to TypeKind) (Value, error) {
 	case TypeFloat:
 		return parseFloat(s)
 	case TypeDecimal:
-		return ParseDecimal(s)
+		d, err := ParseDecimal(s)
+		return d.Normalized(), err
 	case TypeNumber:
 		if n, err := parseAs(s, TypeInt); err == nil {
 			return n, nil

@@ -26,7 +26,7 @@ func (t *Type) Accepts(v Value) bool {
 	case TypeNumber:
 		return v.IsNumber()
 	case TypeLiteral:
-		return v.kind == t.Literal.kind && Same(v, t.Literal)
+		return Same(v, t.Literal)
 	case TypeUnion:
 		return slices.ContainsFunc(t.Members, func(member *Type) bool { return member.Accepts(v) })
 	}
@@ -46,7 +46,7 @@ func (t *Type) Accepts(v Value) bool {
 	case TypeArray, TypeSet:
 		return t.allowsLength(v.Len()) && !slices.ContainsFunc(v.Items(), func(item Value) bool { return !t.Elem.Accepts(item) })
 	case TypeTuple:
-		return slices.EqualFunc(t.Members, v.Items(), (*Type).Accepts)
+		return slices.EqualFunc(t.Members, v.Items(), (*Type).couldHold)
 	case TypeShape:
 		return t.acceptsFields(v)
 	}
@@ -59,11 +59,18 @@ func (t *Type) allowsName(name string) bool {
 
 func (t *Type) allowsLength(n int) bool { return t.Length == nil || n == *t.Length }
 
+// couldHold is the test for a member of a tuple or a shape, which need only be
+// coercible and is left as it is.
+func (t *Type) couldHold(v Value) bool {
+	_, ok := convert(v, t, coercion)
+	return ok
+}
+
 func (t *Type) acceptsFields(object Value) bool {
 	present := 0
 	for _, f := range t.Fields {
 		v, found := object.Lookup(f.Name)
-		if !f.Type.Accepts(v) {
+		if !f.Type.couldHold(v) {
 			return false
 		}
 		if found {
@@ -74,11 +81,9 @@ func (t *Type) acceptsFields(object Value) bool {
 }
 
 // Coerce returns v as a value of type t, by the rules for fields, parameters and
-// LET: it converts only between forms of the same thing, such as 1 and 1f.
+// LET: it converts only between forms of the same thing, such as 1 and 1f. A union
+// takes its first member that can hold v. A value that fits costs no allocation.
 func Coerce(v Value, t *Type) (Value, error) {
-	if t.Accepts(v) {
-		return v, nil
-	}
 	if converted, ok := convert(v, t, coercion); ok {
 		return converted, nil
 	}
@@ -94,9 +99,6 @@ const (
 )
 
 func convert(v Value, t *Type, rules conversion) (Value, bool) {
-	if t.Accepts(v) {
-		return v, true
-	}
 	switch t.Kind {
 	case TypeUnion:
 		for _, member := range t.Members {
@@ -105,12 +107,11 @@ func convert(v Value, t *Type, rules conversion) (Value, bool) {
 			}
 		}
 		return None, false
-	case TypeLiteral:
-		return t.Literal, Same(v, t.Literal)
-	case TypeArray, TypeSet, TypeTuple:
+	case TypeArray, TypeSet:
 		return convertItems(v, t, rules)
-	case TypeShape:
-		return convertFields(v, t, rules)
+	}
+	if t.Accepts(v) {
+		return v, true
 	}
 	converted, ok := coerceScalar(v, t.Kind)
 	if !ok && rules == casting {
@@ -143,42 +144,30 @@ func convertItems(v Value, t *Type, rules conversion) (Value, bool) {
 	kind := kindOfType[t.Kind]
 	if rules == casting {
 		v = castToItems(v)
-	} else if v.kind != kind {
+	}
+	if v.kind != kind && (rules == coercion || !v.IsList()) {
 		return None, false
 	}
-	if !v.IsList() || t.Kind == TypeTuple && v.Len() != len(t.Members) {
-		return None, false
+	var changed []Value // A copy, made when first needed.
+	if v.kind != kind {
+		changed = slices.Clone(v.Items())
 	}
-	items := make([]Value, v.Len())
-	for i, item := range v.Items() {
-		itemType := t.Elem
-		if t.Kind == TypeTuple {
-			itemType = t.Members[i]
-		}
-		var ok bool
-		if items[i], ok = convert(item, itemType, rules); !ok {
-			return None, false
+	if t.Elem.Kind != TypeAny {
+		for i, item := range v.Items() {
+			converted, ok := convert(item, t.Elem, rules)
+			if !ok {
+				return None, false
+			}
+			if converted != item { // The very same value comes back if it fits.
+				if changed == nil {
+					changed = slices.Clone(v.Items())
+				}
+				changed[i] = converted
+			}
 		}
 	}
-	list := listOf(kind, items)
-	return list, t.allowsLength(list.Len())
-}
-
-func convertFields(v Value, t *Type, rules conversion) (Value, bool) {
-	if v.kind != KindObject {
-		return None, false
+	if changed != nil || v.kind != kind {
+		v = listOf(kind, changed)
 	}
-	fields := make(Fields, 0, len(t.Fields))
-	for _, f := range t.Fields {
-		field, found := v.Lookup(f.Name)
-		if !found && f.Type.AllowsNone() {
-			continue
-		}
-		field, ok := convert(field, f.Type, rules)
-		if !found || !ok {
-			return None, false
-		}
-		fields = append(fields, Field{f.Name, field})
-	}
-	return Object(fields), len(fields) == v.Len()
+	return v, t.allowsLength(v.Len())
 }

@@ -21,11 +21,11 @@ func CompareText(a, b string, collate, numeric bool) int {
 	order := 0
 	switch {
 	case collate && numeric:
-		order = compareCollated(&numericCollators, a, b)
+		order = cmp.Or(compareCollated(&numericCollators, a, b), cmp.Compare(len(a), len(b)))
 	case collate:
 		order = compareCollated(&collators, a, b)
 	case numeric:
-		order = compareNatural(a, b)
+		order = cmp.Or(compareNatural(a, b), cmp.Compare(len(a), len(b)))
 	}
 	return cmp.Or(order, strings.Compare(a, b))
 }

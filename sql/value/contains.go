@@ -29,13 +29,22 @@ func Contains(a, b Value) bool {
 
 // ContainsAll is the CONTAINSALL operator.
 func ContainsAll(a, b Value) bool {
-	return b.IsList() && !slices.ContainsFunc(b.Items(), func(item Value) bool { return !Contains(a, item) })
+	if !b.IsList() {
+		return containsWhole(a, b)
+	}
+	return !slices.ContainsFunc(b.Items(), func(item Value) bool { return !Contains(a, item) })
 }
 
 // ContainsAny is the CONTAINSANY operator.
 func ContainsAny(a, b Value) bool {
-	return b.IsList() && slices.ContainsFunc(b.Items(), func(item Value) bool { return Contains(a, item) })
+	if !b.IsList() {
+		return containsWhole(a, b)
+	}
+	return slices.ContainsFunc(b.Items(), func(item Value) bool { return Contains(a, item) })
 }
+
+// containsWhole lets a lone string stand for a list of one against a string.
+func containsWhole(a, b Value) bool { return a.kind == KindString && Contains(a, b) }
 
 // AllEqual is the *= operator.
 func AllEqual(a, b Value) bool {

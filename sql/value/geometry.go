@@ -128,7 +128,7 @@ func geometryOf(rank int, content Value) (Value, bool) {
 	if !ok {
 		return None, false
 	}
-	return Geometry(g), true
+	return Geometry(g).above(content.depth()), true
 }
 
 func pointOf(v Value) (orb.Point, bool) {

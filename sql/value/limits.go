@@ -13,3 +13,25 @@ const (
 
 // ErrTooDeep refuses a value that nests past MaxDepth.
 var ErrTooDeep = fmt.Errorf("the value nests more than %d levels deep", MaxDepth)
+
+// maxBuiltDepth bounds what a loop can build in memory, because a walk over a
+// value of any depth would overflow the stack and end the process. Past it, a
+// constructor panics with ErrTooDeep, which fails one query.
+const maxBuiltDepth = 16 * MaxDepth
+
+// depth is how deeply v nests, counting an encoded object as flat.
+func (v Value) depth() uint32 {
+	if v.kind < KindArray {
+		return 0
+	}
+	return v.aux >> 1
+}
+
+// above returns v marked as one level deeper than its deepest part.
+func (v Value) above(deepest uint32) Value {
+	if deepest >= maxBuiltDepth {
+		panic(ErrTooDeep)
+	}
+	v.aux = (deepest + 1) << 1
+	return v
+}

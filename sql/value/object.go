@@ -72,7 +72,13 @@ func (f *Fields) Delete(name string) {
 }
 
 // Object returns an object of fields that are already sorted and unique.
-func Object(f Fields) Value { return slice(KindObject, f) }
+func Object(f Fields) Value {
+	var deepest uint32
+	for i := range f {
+		deepest = max(deepest, f[i].Value.depth())
+	}
+	return slice(KindObject, f).above(deepest)
+}
 
 // ObjectOf returns an object of fields in any order, which it sorts in place.
 // Of fields with one name, the last wins.

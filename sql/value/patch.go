@@ -88,7 +88,12 @@ func pointerOf(op Value, member string) ([]string, error) {
 	if text.kind != KindString {
 		return nil, fmt.Errorf("it needs a string in %q", member)
 	}
-	path := strings.FieldsFunc(text.Str(), func(r rune) bool { return r == '/' })
+	var path []string
+	if pointer, ok := strings.CutPrefix(text.Str(), "/"); ok {
+		path = strings.Split(pointer, "/")
+	} else { // Not a JSON Pointer: the whole value, or a path such as a.b.
+		path = strings.FieldsFunc(pointer, func(r rune) bool { return r == '/' || r == '.' })
+	}
 	if len(path) > MaxDepth {
 		return nil, ErrTooDeep
 	}
@@ -175,7 +180,7 @@ const (
 func edit(v Value, path []string, kind editKind, operand Value) (Value, error) {
 	switch {
 	case len(path) == 0 && kind == editAdd && v.IsList():
-		return listOf(v.kind, append(slices.Clone(v.Items()), operand)), nil
+		return Increment(v, operand)
 	case len(path) == 0:
 		return operand, nil
 	case v.IsList():
@@ -200,8 +205,8 @@ func editItems(items []Value, path []string, kind editKind, operand Value) ([]Va
 	}
 	last := len(path) == 1
 	switch {
-	case err == nil && kind == editAdd && last && i >= 0 && i <= len(items):
-		return slices.Insert(items, i, operand), nil
+	case err == nil && kind == editAdd && last && i >= 0:
+		return slices.Insert(items, min(i, len(items)), operand), nil
 	case err != nil || i < 0 || i >= len(items):
 		if kind == editRemove {
 			return items, nil

@@ -24,7 +24,9 @@ func isWord(s string) bool {
 }
 
 // isName reports whether s reads as one word and not as a number.
-func isName(s string) bool { return isWord(s) && !isDigit(s[0]) && s != "NaN" && s != "Infinity" }
+func isName(s string) bool { return isWord(s) && !isDigit(s[0]) && !isFloatWord(s) }
+
+func isFloatWord(s string) bool { return s == "NaN" || s == "Infinity" }
 
 // AppendIdent appends an identifier, in backticks if it is not a plain word or
 // is a reserved one.
@@ -55,7 +57,7 @@ func AppendFieldName(dst []byte, name string) []byte {
 // appendKeyText appends either half of a record id, which may start with a digit
 // as long as it does not read as a number.
 func appendKeyText(dst []byte, s string) []byte {
-	if isWord(s) && strings.Trim(s, "0123456789_") != "" {
+	if isWord(s) && strings.Trim(s, "0123456789_") != "" && !isFloatWord(s) {
 		return append(dst, s...)
 	}
 	return appendEscaped(dst, s, '`')

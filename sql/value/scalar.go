@@ -14,7 +14,7 @@ import (
 // Set returns a set. It sorts items and drops their duplicates in place.
 func Set(items []Value) Value {
 	slices.SortStableFunc(items, Compare)
-	return slice(KindSet, slices.CompactFunc(items, Same))
+	return list(KindSet, slices.CompactFunc(items, Same))
 }
 
 // UUID returns a UUID.

@@ -69,7 +69,7 @@ func datetimeOfParts(parts []string) (Value, bool) {
 	date := time.Date(number(parts[1]), month, day, 0, 0, 0, 0, time.UTC)
 	hour, minute, second := number(parts[4]), number(parts[5]), number(parts[6])
 	zoneHour, zoneMinute := number(parts[9]), number(parts[10])
-	if date.Month() != month || date.Day() != day || hour > 23 || minute > 59 || second > 60 || zoneHour > 23 || zoneMinute > 59 {
+	if date.Month() != month || date.Day() != day || hour > 23 || minute > 59 || second > 59 || zoneHour > 23 || zoneMinute > 59 {
 		return None, false
 	}
 	zone := zoneHour*3600 + zoneMinute*60

@@ -1,27 +1,34 @@
 package value
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Increment is the += assignment. It adds elements to an array or a set, and
 // takes a missing value for zero or an empty array.
 func Increment(old, by Value) (Value, error) {
 	switch {
 	case old.IsList():
-		return listOf(old.kind, slices.Concat(old.Items(), spread(by))), nil
+		return listOf(old.kind, slices.Concat(old.Items(), elementsFor(old, by))), nil
 	case !old.IsNone():
 		return Add(old, by)
-	case by.IsNumber() || by.IsList() || by.kind == KindDuration:
+	case by.IsNumber() || by.kind == KindDuration:
 		return by, nil
 	}
-	return Array([]Value{by}), nil
+	return Array(elementsFor(old, by)), nil
 }
 
-// Decrement is the -= assignment. From an array or a set it removes one element
-// for each that is given.
+// Decrement is the -= assignment. From an array or a set it removes every element
+// that matches one that is given.
 func Decrement(old, by Value) (Value, error) {
 	switch {
 	case old.IsList():
-		return listOf(old.kind, withoutEach(old.Items(), spread(by))), nil
+		unwanted := slices.SortedFunc(slices.Values(elementsFor(old, by)), Compare)
+		return list(old.kind, slices.DeleteFunc(slices.Clone(old.Items()), func(item Value) bool {
+			_, found := slices.BinarySearchFunc(unwanted, item, Compare)
+			return found
+		})), nil
 	case !old.IsNone():
 		return Subtract(old, by)
 	case by.IsNumber():
@@ -34,18 +41,20 @@ func Decrement(old, by Value) (Value, error) {
 func Extend(old, by Value) (Value, error) {
 	switch {
 	case old.IsList():
-		return listOf(old.kind, Distinct(slices.Concat(old.Items(), spread(by)))), nil
+		return listOf(old.kind, Distinct(slices.Concat(old.Items(), elementsFor(old, by)))), nil
 	case old.IsNone():
-		return Array(Distinct(spread(by))), nil
+		return Array(elementsFor(old, by)), nil
 	}
 	return None, &OperandError{"+?=", old, by}
 }
 
-func spread(v Value) []Value {
-	if v.IsList() {
-		return v.Items()
+// elementsFor returns the elements that an operand adds to or takes from old. A
+// set is one element, except against another set.
+func elementsFor(old, operand Value) []Value {
+	if operand.kind == KindArray || operand.kind == KindSet && old.kind == KindSet {
+		return operand.Items()
 	}
-	return []Value{v}
+	return []Value{operand}
 }
 
 func listOf(kind Kind, items []Value) Value {
@@ -55,46 +64,21 @@ func listOf(kind Kind, items []Value) Value {
 	return Array(items)
 }
 
-// sortedPositions returns the positions of items in stable sort order.
-func sortedPositions(items []Value) []int {
-	order := make([]int, len(items))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortStableFunc(order, func(i, j int) int { return Compare(items[i], items[j]) })
-	return order
-}
-
-func withoutMarked(items []Value, marked []bool) []Value {
-	kept := make([]Value, 0, len(items))
-	for i, item := range items {
-		if !marked[i] {
-			kept = append(kept, item)
-		}
-	}
-	return kept
-}
-
-// Distinct returns a new slice of the first of each run of Same items, in their
-// original order.
+// Distinct returns a new slice of items without those that are the Same as an
+// earlier one.
 func Distinct(items []Value) []Value {
-	order, repeated := sortedPositions(items), make([]bool, len(items))
-	for i := 1; i < len(order); i++ {
-		repeated[order[i]] = Same(items[order[i-1]], items[order[i]])
+	positions := make([]int, len(items))
+	for i := range positions {
+		positions[i] = i
 	}
-	return withoutMarked(items, repeated)
-}
-
-// withoutEach removes the first remaining match of each unwanted value.
-func withoutEach(items, unwanted []Value) []Value {
-	unwanted = slices.SortedFunc(slices.Values(unwanted), Compare)
-	removed := make([]bool, len(items))
-	for _, i := range sortedPositions(items) {
-		if at, found := slices.BinarySearchFunc(unwanted, items[i], Compare); found {
-			removed[i], unwanted = true, unwanted[at+1:]
-		}
+	slices.SortFunc(positions, func(i, j int) int { return cmp.Or(Compare(items[i], items[j]), i-j) })
+	positions = slices.CompactFunc(positions, func(i, j int) bool { return Same(items[i], items[j]) })
+	slices.Sort(positions)
+	distinct := make([]Value, len(positions))
+	for i, position := range positions {
+		distinct[i] = items[position]
 	}
-	return withoutMarked(items, removed)
+	return distinct
 }
 
 // Merge returns base with the fields of patch. Objects merge at every depth, and

@@ -45,7 +45,7 @@ const (
 type Value struct {
 	ptr  unsafe.Pointer // First byte or element, or the boxed payload.
 	num  uint64         // Bits of a number, seconds, or the length behind ptr.
-	aux  uint32         // Nanoseconds, or objectEncoded.
+	aux  uint32         // Nanoseconds, objectEncoded, or twice the depth.
 	kind Kind
 }
 
@@ -83,7 +83,15 @@ func text(kind Kind, s string) Value {
 func Bytes(b []byte) Value { return slice(KindBytes, b) }
 
 // Array returns an array.
-func Array(items []Value) Value { return slice(KindArray, items) }
+func Array(items []Value) Value { return list(KindArray, items) }
+
+func list(kind Kind, items []Value) Value {
+	var deepest uint32
+	for i := range items {
+		deepest = max(deepest, items[i].depth())
+	}
+	return slice(kind, items).above(deepest)
+}
 
 func slice[T any](kind Kind, items []T) Value {
 	return Value{kind: kind, ptr: unsafe.Pointer(unsafe.SliceData(items)), num: uint64(len(items))}
@@ -98,7 +106,7 @@ type RecordID struct {
 
 // Record returns a record id.
 func Record(table string, key Value) Value {
-	return Value{kind: KindRecord, ptr: unsafe.Pointer(&RecordID{table, key})}
+	return Value{kind: KindRecord, ptr: unsafe.Pointer(&RecordID{table, key})}.above(key.depth())
 }
 
 // BoundKind says whether a range has an end, and whether it holds it.
@@ -124,7 +132,7 @@ type Span struct {
 
 // Range returns a range.
 func Range(begin, end Bound) Value {
-	return Value{kind: KindRange, ptr: unsafe.Pointer(&Span{begin, end})}
+	return Value{kind: KindRange, ptr: unsafe.Pointer(&Span{begin, end})}.above(max(begin.Value.depth(), end.Value.depth()))
 }
 
 // Callable is the content of a closure value. The executor implements it.
