@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/varodb/varo/kv"
 )
@@ -132,8 +133,8 @@ func (s suite) transfers(t *testing.T) {
 	}
 }
 
-// noStarvation pits an attempt against a rival that starts a conflicting commit
-// during each of its runs. The attempt also waits for independent transactions.
+// noStarvation pits a long attempt against a rival that keeps writing its key.
+// The attempt also waits for independent transactions, which must get through.
 func (s suite) noStarvation(t *testing.T) {
 	store := s.open(t, Config{NeverSync: true})
 	var won atomic.Bool
@@ -162,8 +163,10 @@ func (s suite) noStarvation(t *testing.T) {
 	wantEqual(t, "commits of other goroutines", counter(t, store, "counter"), 200*attempts)
 }
 
-// selfConflict is an attempt that can never win, and must still end.
+// selfConflict is an attempt that can never win, and must still end. It runs on
+// synctest's clock, since it waits out every time limit.
 func (s suite) selfConflict(t *testing.T) {
+	t.Cleanup(func() { time.Sleep(time.Minute) }) // Lets a backend's tickers see that it has closed.
 	store := s.open(t, Config{NeverSync: true})
 	wantError(t, update(store, func(txn kv.Txn) error {
 		return errors.Join(add(txn, []byte("k"), 1), increment(store, "k"))

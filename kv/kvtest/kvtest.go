@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"reflect"
 	"testing"
+	"testing/synctest"
 
 	"github.com/varodb/varo/kv"
 )
@@ -45,7 +46,7 @@ func Run(t *testing.T, opener Opener) {
 	t.Run("Increments", s.increments)
 	t.Run("Transfers", s.transfers)
 	t.Run("NoStarvation", s.noStarvation)
-	t.Run("SelfConflict", s.selfConflict)
+	t.Run("SelfConflict", func(t *testing.T) { synctest.Test(t, s.selfConflict) })
 	t.Run("EffectIsNotRetried", s.effectIsNotRetried)
 	t.Run("PanicReleases", s.panicReleases)
 	t.Run("WatchOrder", s.watchOrder)

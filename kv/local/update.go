@@ -16,8 +16,9 @@ const (
 	conflictsBeforeReserving = 3
 	// slowAttempt is too much work to lose more than once.
 	slowAttempt = 50 * time.Millisecond
-	// maxLapses ends an Update that outlasts its reservations and loses, as one
-	// does whose attempt commits a separate write to a key that it has read.
+	// maxLapses is how many reservations an Update may outlast and still try
+	// again. One outlasts them all if its attempt commits a separate write to a
+	// key that it has read.
 	maxLapses = 2
 
 	minQueuePatience   = 10 * time.Millisecond
