@@ -5,16 +5,15 @@ import (
 	"math"
 	"slices"
 
+	"github.com/varodb/varo/sql/aggregate"
 	"github.com/varodb/varo/sql/value"
 )
 
 func init() {
-	declare("math::sum(numbers array<number>) number", "The sum.", "([1, 2, 3]) => 6", func(_ Env, a []value.Value) (value.Value, error) {
-		return tmpSum(a[0].Items())
-	})
-	declare("math::mean(numbers array<number>) number", "The average.", "([1, 2]) => 1.5f", tmpStat(0))
-	declare("math::variance(numbers array<number>) number", "The sample variance.", "([1, 3, 5]) => 4f", tmpStat(1))
-	declare("math::stddev(numbers array<number>) number", "The sample standard deviation.", "([1, 3, 5]) => 2f", tmpStat(2))
+	declare("math::sum(numbers array<number>) number", "The sum, computed exactly and rounded once.", "([1, 2, 3]) => 6", aggregated("math::sum"))
+	declare("math::mean(numbers array<number>) number", "The average.", "([1, 2]) => 1.5f", aggregated("math::mean"))
+	declare("math::variance(numbers array<number>) number", "The sample variance.", "([1, 3, 5]) => 4f", aggregated("math::variance"))
+	declare("math::stddev(numbers array<number>) number", "The sample standard deviation.", "([1, 3, 5]) => 2f", aggregated("math::stddev"))
 	declare("math::product(numbers array<number>) number", "The product.",
 		"([2, 3, 4]) => 24", func(_ Env, a []value.Value) (value.Value, error) {
 			var c calculator
@@ -156,31 +155,16 @@ func (h *valueHeap) Pop() any {
 	return nil
 }
 
-func tmpSum(items []value.Value) (value.Value, error) {
-	var c calculator
-	sum := value.Int(0)
-	for _, n := range items {
-		sum = c.add(sum, n)
-	}
-	return c.result(sum)
-}
-
-func tmpStat(level int) body {
+// aggregated folds the array as a grouped SELECT would, so the two always agree.
+func aggregated(name string) body {
+	f := aggregate.Lookup(name)
 	return func(_ Env, a []value.Value) (value.Value, error) {
-		xs := appendFloats(nil, a[0].Items())
-		var mean, squares float64
-		for _, x := range xs {
-			mean += x
+		total := f.New()
+		for _, n := range a[0].Items() {
+			if err := total.Add(n); err != nil {
+				return value.None, err
+			}
 		}
-		if mean /= float64(len(xs)); level == 0 || len(xs) == 0 {
-			return value.Float(mean), nil
-		}
-		for _, x := range xs {
-			squares += (x - mean) * (x - mean)
-		}
-		if squares /= float64(max(len(xs)-1, 1)); level == 2 {
-			squares = math.Sqrt(squares)
-		}
-		return value.Float(squares), nil
+		return total.Result()
 	}
 }
