@@ -122,7 +122,9 @@ type DefineIndex struct {
 }
 
 // CountIndex is COUNT [WHERE Where].
-type CountIndex struct{ Where Expr }
+type CountIndex struct {
+	Where Expr `parser:"'COUNT' ( 'WHERE' @@ )?"`
+}
 
 // FullTextIndex is FULLTEXT ANALYZER Analyzer BM25(K1, B) [HIGHLIGHTS], with defaults filled in.
 type FullTextIndex struct {

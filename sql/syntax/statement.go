@@ -53,7 +53,9 @@ type OrderTerm struct {
 }
 
 // ExplainClause is a trailing EXPLAIN [FULL].
-type ExplainClause struct{ Full bool }
+type ExplainClause struct {
+	Full bool `parser:"'EXPLAIN' @'FULL'?"`
+}
 
 // Explain is EXPLAIN [ANALYZE] [FORMAT TEXT|JSON] Statement.
 type Explain struct {

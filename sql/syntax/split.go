@@ -1,0 +1,226 @@
+package syntax
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"strings"
+)
+
+// MaxStatementBytes is the most text that SplitStatements holds for one statement.
+const MaxStatementBytes = 256 << 20
+
+// Piece is the text of one statement, without the comments before it and the
+// semicolon after it, and the line on which it begins.
+type Piece struct {
+	Text string
+	Line int
+}
+
+// SplitStatements yields each top-level statement of r as soon as its semicolon
+// is read, and stops after an error. It does not check the statements: text that
+// is left open at the end is the last piece, and Parse says what is wrong with it.
+func SplitStatements(r io.Reader) iter.Seq2[Piece, error] {
+	return func(yield func(Piece, error) bool) {
+		s := splitter{in: bufio.NewReaderSize(r, 64<<10), line: 1}
+		for s.err == nil {
+			piece := s.statement()
+			if s.err != nil && !errors.Is(s.err, io.EOF) {
+				yield(Piece{Line: piece.Line}, s.err)
+			} else if piece.Text != "" && !yield(piece, nil) {
+				return
+			}
+		}
+	}
+}
+
+// splitter follows brackets, quotes and comments without parsing.
+type splitter struct {
+	in   *bufio.Reader
+	err  error
+	line int
+	text []byte
+
+	depth     int
+	word      string // The last token, if it is a word that could be a keyword.
+	operand   bool   // The last token ends a value.
+	script    int    // The depth at which the next { opens JavaScript, or -1.
+	condition bool   // An IF at the top level waits for its THEN or {.
+	openIfs   int    // IF … THEN without their END, within which a semicolon may stand.
+}
+
+// next appends one byte to the text and returns it. At the end it returns 0.
+func (s *splitter) next() byte {
+	if s.err != nil {
+		return 0
+	}
+	c, err := s.in.ReadByte()
+	if len(s.text) == MaxStatementBytes {
+		err = fmt.Errorf("a statement is longer than %d MiB", MaxStatementBytes>>20)
+	}
+	if s.err = err; err != nil {
+		return 0
+	}
+	if c == '\n' {
+		s.line++
+	}
+	s.text = append(s.text, c)
+	return c
+}
+
+// peek returns the next byte, or 0 at the end.
+func (s *splitter) peek() byte {
+	ahead, err := s.in.Peek(1)
+	if err != nil {
+		s.err = err
+		return 0
+	}
+	return ahead[0]
+}
+
+// through reads up to the end of closer. With escapes, a backslash hides the byte after it.
+func (s *splitter) through(closer string, escapes bool) {
+	for from := len(s.text); s.err == nil; {
+		switch c := s.next(); {
+		case c == '\\' && escapes:
+			s.next()
+			from = len(s.text)
+		case c == closer[len(closer)-1] && bytes.HasSuffix(s.text[from:], []byte(closer)):
+			return
+		}
+	}
+}
+
+func (s *splitter) statement() Piece {
+	*s = splitter{in: s.in, line: s.line, text: s.text[:0], script: -1}
+	var piece Piece
+	for end := 0; ; {
+		line, c := s.line, s.next()
+		switch {
+		case s.err != nil || c == ';' && s.depth <= 0 && s.openIfs <= 0:
+			piece.Text = string(s.text[:end])
+			return piece
+		case c > ' ' && !s.comment(c):
+			if end == 0 {
+				piece.Line = line
+			}
+			s.token(c)
+			end = len(s.text)
+		case s.err != nil && bytes.Contains(s.text[end:], []byte("/*")): // Perhaps left open.
+			piece.Line, end = max(piece.Line, 1), len(s.text)
+		case end == 0:
+			s.text = s.text[:0]
+		}
+	}
+}
+
+// comment reads the rest of the comment that c begins, if it begins one.
+func (s *splitter) comment(c byte) bool {
+	switch {
+	case c == '#' || (c == '-' || c == '/') && s.peek() == c:
+		for c != '\n' && c != '\r' && s.err == nil {
+			c = s.next()
+		}
+	case c == '/' && s.peek() == '*':
+		s.next()
+		s.through("*/", false)
+	default:
+		return false
+	}
+	return true
+}
+
+// token reads the rest of the token that c begins.
+func (s *splitter) token(c byte) {
+	word, operand := "", true
+	switch {
+	case isWordByte(c):
+		word = s.keyword()
+	case isQuote(c) || c == '`':
+		s.through(string(c), true)
+	case c == "⟨"[2] && bytes.HasSuffix(s.text, []byte("⟨")):
+		s.through("⟩", true)
+	case c == '/' && s.atRegex():
+		s.through("/", true)
+	case c == '{' && s.depth == s.script:
+		var script scriptScanner
+		for !script.closedBy(c) && s.err == nil {
+			c = s.next()
+		}
+		s.script = -1
+	case c == '(' || c == '[' || c == '{':
+		if c == '{' && s.depth == 0 && s.operand && !s.afterKeyword() {
+			s.condition = false
+		}
+		s.depth++
+		operand = false
+	case c == ')' || c == ']' || c == '}':
+		s.depth--
+	default:
+		operand = false
+	}
+	s.word, s.operand = word, operand
+}
+
+// keyword reads the rest of a word, and returns it unless it is surely a name.
+func (s *splitter) keyword() string {
+	start := len(s.text) - 1
+	for isWordByte(s.peek()) {
+		s.next()
+	}
+	if s.peek() == ':' || len(s.text)-start > len("CONTAINSNONE") || !isWordStart(s.text[start]) ||
+		start > 0 && strings.IndexByte("$.:", s.text[start-1]) >= 0 {
+		return ""
+	}
+	word := string(s.text[start:])
+	switch {
+	case strings.EqualFold(word, "function") && s.opensArguments():
+		s.script = s.depth
+	case s.depth > 0:
+	case strings.EqualFold(word, "IF"):
+		s.condition = !strings.EqualFold(s.word, "ELSE")
+	case strings.EqualFold(word, "NOT") || strings.EqualFold(word, "EXISTS"):
+		s.condition = s.condition && !strings.EqualFold(s.word, "IF")
+	case strings.EqualFold(word, "THEN") && s.condition:
+		s.condition = false
+		s.openIfs++
+	case strings.EqualFold(word, "END"):
+		s.openIfs = max(s.openIfs-1, 0)
+	}
+	return word
+}
+
+func (s *splitter) opensArguments() bool {
+	for c := s.peek(); c != 0 && c <= ' '; c = s.peek() {
+		s.next()
+	}
+	return s.peek() == '('
+}
+
+// beforeValue lists the keywords, other than operators, after which a regex can stand.
+var beforeValue = func() map[string]bool {
+	words := map[string]bool{}
+	for word := range strings.FieldsSeq("ALWAYS ASSERT COMPUTED DEFAULT ELSE FROM IF ONLY RETURN SELECT THEN THROW VALUE WHEN WHERE") {
+		words[word] = true
+	}
+	return words
+}()
+
+func (s *splitter) afterKeyword() bool {
+	_, isOperator := lookUp(operatorsBySpelling, s.word)
+	_, isKeyword := lookUp(beforeValue, s.word)
+	return isOperator || isKeyword
+}
+
+// atRegex reports whether the slash just read opens a regex. A field can have a
+// keyword's name, so after one in lower case the spacing decides: value / 2 and
+// value/2 divide.
+func (s *splitter) atRegex() bool {
+	if !s.operand || !s.afterKeyword() {
+		return !s.operand
+	}
+	return s.word == strings.ToUpper(s.word) || s.text[len(s.text)-2] <= ' ' && s.peek() > ' '
+}
