@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"maps"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -19,8 +18,9 @@ const (
 type Cache struct {
 	root history[Root]
 
-	mu        sync.Mutex // Serializes the replacement of databases.
-	databases atomic.Pointer[map[databaseName]*history[Database]]
+	databases sync.Map   // From databaseName to *history[Database].
+	mu        sync.Mutex // Guards queue, and the changes to databases.
+	queue     []databaseName
 
 	// lastSpace also counts the spaces of cancelled transactions, so that what
 	// this process remembers about a space never describes something else.
@@ -33,13 +33,13 @@ type databaseName struct{ namespace, name string }
 func NewCache() *Cache {
 	c := &Cache{}
 	c.root.key = rootVersionKey()
-	c.databases.Store(&map[databaseName]*history[Database]{})
 	return c
 }
 
 // history returns the history of a database, or nil.
 func (c *Cache) history(name databaseName) *history[Database] {
-	h := (*c.databases.Load())[name]
+	found, _ := c.databases.Load(name)
+	h, _ := found.(*history[Database])
 	if h != nil && !h.used.Load() {
 		h.used.Store(true)
 	}
@@ -56,20 +56,21 @@ func (c *Cache) admit(name databaseName, key []byte) *history[Database] {
 	if h := c.history(name); h != nil {
 		return h
 	}
-	next := maps.Clone(*c.databases.Load())
-	for len(next) >= maxDatabases {
-		// Whatever was used since the last sweep gets a second chance.
-		for name, h := range next {
-			if !h.used.Swap(false) {
-				delete(next, name)
-				break
-			}
+	for len(c.queue) >= maxDatabases {
+		oldest := c.queue[0]
+		c.queue = c.queue[1:]
+		// One that was used since its last turn gets another.
+		if found, _ := c.databases.Load(oldest); found.(*history[Database]).used.Swap(false) {
+			c.queue = append(c.queue, oldest)
+		} else {
+			c.databases.Delete(oldest)
 		}
 	}
-	h := &history[Database]{key: key}
 	// The caller's strings may be part of a large request.
-	next[databaseName{strings.Clone(name.namespace), strings.Clone(name.name)}] = h
-	c.databases.Store(&next)
+	name = databaseName{strings.Clone(name.namespace), strings.Clone(name.name)}
+	h := &history[Database]{key: key}
+	c.databases.Store(name, h)
+	c.queue = append(c.queue, name)
 	return h
 }
 

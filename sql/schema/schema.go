@@ -40,7 +40,7 @@ type Env interface {
 	// Lives returns an object from the id of each live query on t to its text.
 	Lives(t *catalog.Table) value.Value
 	// TableRemoved is called before the keys of t go, also when its database or
-	// its namespace is removed.
+	// its namespace is removed, or it is overwritten with a view.
 	TableRemoved(t *catalog.Table) error
 	// BucketRemoved is the same for a bucket, whose files in memory go once the
 	// transaction commits.

@@ -18,6 +18,16 @@ func (r *run) defineTable(def syntax.DefineTable) error {
 	if err := r.checkSources(name, &def); err != nil {
 		return err
 	}
+	d, err := r.database()
+	if err != nil {
+		return err
+	}
+	if old := d.Tables[name]; old != nil && old.Def.View == nil && def.View != nil {
+		// Its records go, and with them the links and references that they made.
+		if err := r.env.TableRemoved(old); err != nil {
+			return err
+		}
+	}
 	if err := r.catalog.Put(r.at, &def); err != nil {
 		return err
 	}
