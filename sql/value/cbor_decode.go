@@ -31,8 +31,9 @@ type decoder struct {
 	rest []byte
 	// promised counts the items that open containers have room for and have yet
 	// to read. Each needs a byte, which bounds what a false length can allocate.
-	promised int
-	err      error
+	promised   int
+	regexBytes int
+	err        error
 }
 
 func (d *decoder) fail(err error) Value {
@@ -232,7 +233,11 @@ func (d *decoder) tagged(tag uint64, levels int) Value {
 	case tagDurationText:
 		return d.accept(ParseDuration(d.string()))
 	case tagRegex:
-		return d.accept(Regex(d.string()))
+		pattern := d.string()
+		if d.regexBytes += len(pattern); d.regexBytes > maxRegexBytes {
+			return d.fail(errRegexBytes)
+		}
+		return d.accept(Regex(pattern))
 	case tagUUID:
 		id, err := uuid.FromBytes(d.content(d.expect(majorBytes)))
 		return d.accept(UUID(id), err)

@@ -75,8 +75,9 @@ func AppendReplyCBOR(dst []byte, v Value) ([]byte, error) {
 }
 
 type encoder struct {
-	reply bool
-	err   error
+	reply      bool
+	regexBytes int
+	err        error
 }
 
 // value appends v, which may nest levels deep.
@@ -100,6 +101,10 @@ func (e *encoder) value(dst []byte, v Value, levels int) []byte {
 			return dst
 		}
 		return e.container(dst, v, levels-1)
+	case KindRegex:
+		if e.regexBytes += len(v.Regex().String()); e.regexBytes > maxRegexBytes && !e.reply {
+			e.err = errRegexBytes
+		}
 	case KindClosure:
 		e.err = ErrClosure
 		return dst

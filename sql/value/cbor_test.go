@@ -111,6 +111,16 @@ func TestWhatIsStoredCanBeRead(t *testing.T) {
 	}
 }
 
+func TestRegexesAreLimited(t *testing.T) {
+	long := must(value.Regex(strings.Repeat("a", 10_000)))
+	if _, err := value.AppendCBOR(nil, array(long, long)); err == nil {
+		t.Error("20,000 bytes of regexes are stored")
+	}
+	if _, err := value.DecodeCBOR(append([]byte{0x82}, bytes.Repeat(encode(long), 2)...)); err == nil {
+		t.Error("20,000 bytes of regexes are compiled")
+	}
+}
+
 func FuzzDecodeCBOR(f *testing.F) {
 	for text := range wireForms {
 		b, _ := hex.DecodeString(text)

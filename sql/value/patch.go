@@ -153,7 +153,10 @@ func changeText(text, change Value) (Value, error) {
 	if err != nil {
 		return None, err
 	}
-	changed, _ := textDiffer.PatchApply(patches, text.Str())
+	changed, applied := textDiffer.PatchApply(patches, text.Str())
+	if slices.Contains(applied, false) {
+		return None, errors.New("the text to change is not there")
+	}
 	return String(strings.ToValidUTF8(changed, "\uFFFD")), nil
 }
 

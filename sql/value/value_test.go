@@ -5,8 +5,10 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	"github.com/paulmach/orb"
 	"pgregory.net/rapid"
@@ -252,6 +254,24 @@ func TestPatchUndoesDiff(t *testing.T) {
 		before, after := values.Draw(t, "before"), values.Draw(t, "after")
 		if got, err := value.Patch(before, value.Diff(before, after)); err != nil || !value.Same(got, after) {
 			t.Fatalf("%s gives %s (%v)", value.Diff(before, after), got, err)
+		}
+	})
+}
+
+func TestTextChanges(t *testing.T) {
+	words := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "é", "è", "😀", "😁", " ", "\n", "%", "+", "the quick fox "}), 0, 80)
+	rapid.Check(t, func(t *rapid.T) {
+		common := strings.Join(words.Draw(t, "common"), "")
+		text := func() value.Value {
+			return value.String(strings.Join(words.Draw(t, "start"), "") + common + strings.Join(words.Draw(t, "end"), ""))
+		}
+		before, after := text(), text()
+		patch := value.Diff(before, after)
+		if got, err := value.Patch(before, patch); err != nil || !value.Same(got, after) {
+			t.Fatalf("%s gives %s (%v)", patch, got, err)
+		}
+		if got, err := value.Patch(text(), patch); err == nil && !utf8.ValidString(got.Str()) {
+			t.Fatalf("on another text, %s gives %q", patch, got.Str())
 		}
 	})
 }
