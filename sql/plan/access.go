@@ -64,8 +64,8 @@ func (a *Access) Prepare(tx kv.Txn) error {
 // Exact reports whether every row that Scan yields meets the condition.
 func (a *Access) Exact() bool { return a.route.exact }
 
-// Ordered reports whether Scan yields rows in the query's order.
-func (a *Access) Ordered() bool { return a.route.ordered }
+// Ordered reports whether the query has an Order, and Scan yields rows in it.
+func (a *Access) Ordered() bool { return a.route.ordered && len(a.plan.order) > 0 }
 
 // Scan passes the stored records to visit in batches, each record once, until
 // visit returns false or an error. The batch slice is reused between calls.
