@@ -146,10 +146,13 @@ func failure(t *exec.Tx, path string, cause error) (value.Value, error) {
 	if err := t.Context().Err(); err != nil {
 		return value.None, cause
 	}
-	var withStatus *builtin.StatusError
+	var withStatus interface {
+		error
+		HTTPStatus() int
+	}
 	switch known := fault.From(cause); {
 	case errors.As(cause, &withStatus):
-		return refusal(withStatus.Status, withStatus.Message), nil
+		return refusal(withStatus.HTTPStatus(), withStatus.Error()), nil
 	case known.Kind == fault.KindThrown || known.Detail == "TimedOut" || cause == errNotResponse:
 		return refusal(http.StatusInternalServerError, cause.Error()), nil
 	}

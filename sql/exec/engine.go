@@ -9,6 +9,7 @@
 package exec
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,6 +23,8 @@ import (
 	"github.com/varodb/varo/live"
 	"github.com/varodb/varo/sql/bucket"
 	"github.com/varodb/varo/sql/catalog"
+	"github.com/varodb/varo/sql/index/backlog"
+	"github.com/varodb/varo/sql/index/vector"
 	"github.com/varodb/varo/sql/syntax"
 	"github.com/varodb/varo/sql/value"
 )
@@ -32,6 +35,8 @@ type Options struct {
 	Logger       *slog.Logger
 	// QueryTimeout limits each statement, and TransactionTimeout each BEGIN block.
 	QueryTimeout, TransactionTimeout time.Duration
+	// VectorCacheBytes bounds the HNSW nodes kept in memory. 0 picks a default.
+	VectorCacheBytes int64
 
 	// Recheck returns the session's identity as the definitions now have it, or
 	// an error if it no longer stands. It begins each transaction of an identity
@@ -54,6 +59,8 @@ type Engine struct {
 	hub       *live.Hub
 	sequences catalog.Sequences
 	buckets   *bucket.Registry
+	backlogs  *backlog.Keeper
+	vectors   *vector.Cache
 	spareTxs  sync.Pool
 
 	ctx          context.Context // Ends at Close.
@@ -67,6 +74,7 @@ func New(store kv.Store, options Options) *Engine {
 	e := &Engine{
 		store: store, options: options, catalog: catalog.NewCache(), hub: live.NewHub(store),
 		buckets: bucket.NewRegistry(options.Capabilities), eventsQueued: make(chan struct{}, 1),
+		backlogs: backlog.NewKeeper(store, options.Logger), vectors: vector.NewCache(cmp.Or(options.VectorCacheBytes, defaultVectorCacheBytes)),
 	}
 	e.ctx, e.stop = context.WithCancel(context.Background())
 	e.background(e.resumeBuilds)
@@ -78,6 +86,7 @@ func New(store kv.Store, options Options) *Engine {
 // Close stops the background work and the live queries. The store stays open.
 func (e *Engine) Close() {
 	e.stop()
+	e.backlogs.Close()
 	e.workers.Wait()
 	e.hub.Close()
 }
@@ -213,12 +222,14 @@ func (t *Tx) guarded(work func(*Tx) error) (err error) {
 	ctx, identity, vars, stack, outer := t.ctx, t.session.Identity, len(t.vars), len(t.stack), t.authority
 	defer func() {
 		if cause := recover(); cause != nil {
-			t.engine.options.Logger.Error("a statement panicked", "cause", cause, "stack", string(debug.Stack()))
 			t.unbind(min(vars, len(t.vars)))
 			t.pop(min(stack, len(t.stack)))
 			t.ctx, t.session.Identity, t.authority = ctx, identity, outer
 			t.row, t.scope, t.depth, t.cascade, t.recursion = rowScope{}, queryScope{}, 0, nil, nil
-			err = fmt.Errorf("internal error: %v", cause)
+			if err = value.ErrTooDeep; cause != err {
+				t.Logger().Error("a statement panicked", "cause", cause, "stack", string(debug.Stack()))
+				err = fmt.Errorf("internal error: %v", cause)
+			}
 		}
 	}()
 	if identity.Proof != nil {
