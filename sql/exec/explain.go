@@ -62,8 +62,8 @@ func (t *Tx) explainSources(q *query, from []evalFunc, want int) (steps []planSt
 			}
 		}
 		switch {
-		case isTable && q.search != nil:
-			steps = append(steps, t.explainSearch(&s))
+		case s.route != nil:
+			steps = append(steps, s.route.explain(s.table))
 		case ids != nil:
 			steps = append(steps, step("Iterate Range", value.Field{Name: "range", Value: source}))
 		case isTable:
@@ -77,6 +77,9 @@ func (t *Tx) explainSources(q *query, from []evalFunc, want int) (steps []planSt
 	}
 	if filters {
 		steps = append(steps, step("Filter", text("condition", syntax.Print(q.cond))))
+	}
+	if q.search != nil && q.search.nearest != nil {
+		steps = append(steps, step("Nearest", value.Field{Name: "k", Value: value.Int(int64(q.search.nearest.K))}))
 	}
 	return steps, ordered, nil
 }

@@ -14,8 +14,9 @@ import (
 // index is an index with its columns compiled.
 type index struct {
 	*catalog.Index
-	columns []evalFunc
-	counts  evalFunc // The condition of a COUNT index.
+	columns     []evalFunc
+	firstColumn string   // As columnName gives it.
+	counts      evalFunc // The condition of a COUNT index.
 }
 
 func (c *compiler) index(def *catalog.Index) *index {
@@ -25,6 +26,9 @@ func (c *compiler) index(def *catalog.Index) *index {
 			column = &syntax.Path{Parts: list}
 		}
 		ix.columns = append(ix.columns, c.value(column))
+	}
+	if len(def.Columns) > 0 {
+		ix.firstColumn = columnName(def.Columns[0])
 	}
 	if def.Def.Count != nil {
 		ix.counts = c.value(def.Def.Count.Where)
@@ -64,7 +68,7 @@ func (t *Tx) updateIndex(ix *index, ch *change) error {
 		return err
 	}
 	if ix.Def.FullText != nil || ix.Def.HNSW != nil {
-		return t.updateSearchIndex(ch.table, ix, ch.id, before.Columns, after.Columns)
+		return t.updateSearchIndex(ix, ch.id, before.Columns, after.Columns)
 	}
 	if err = ordered.Update(t.txn, ix.Index, ch.id, before, after); err == nil || !t.callerIsRestricted() {
 		return err

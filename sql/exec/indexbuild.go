@@ -37,8 +37,10 @@ func (t *Tx) buildIndex(def *catalog.Table, ix *catalog.Index) error {
 		return nil
 	}
 	for {
-		if done, err := build.step(t); done || err != nil {
+		if done, err := build.step(t); err != nil {
 			return err
+		} else if done {
+			return t.foldBacklog(build)
 		}
 		if t.alone {
 			return t.buildRestAfterCommit(build)

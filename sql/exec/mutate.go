@@ -238,7 +238,7 @@ func (m *mutation) matches(t *Tx, tb *table, ids *value.Span) (found [][]byte, e
 		return nil, err
 	}
 	var room []byte
-	err = s.rows(t, func(row value.Value) (bool, error) {
+	err = m.nearestRows(t, func(sink rowSink) error { return s.rows(t, sink) }, func(row value.Value) (bool, error) {
 		if id := row.Get("id"); id.Kind() == value.KindRecord {
 			t.key = keys.AppendRecord(t.key[:0], tb.Space, id.Record().Key)
 			if cap(room)-len(room) < len(t.key) {

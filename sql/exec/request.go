@@ -281,7 +281,7 @@ func (r Request) RunIn(h *Held, p *Program, args []value.Value) Results {
 		}
 		results[i].Time = time.Since(began)
 	}
-	h.catalog, h.afterCommit, h.lives = t.catalog, t.afterCommit, t.lives
+	h.catalog, h.afterCommit, h.lives, t.backlogs = t.catalog, t.afterCommit, t.lives, nil
 	return results
 }
 

@@ -96,6 +96,9 @@ func (q *query) start(t *Tx) {
 	if q.hoists > 0 {
 		t.scope.hoisted = make([]hoistedValue, q.hoists)
 	}
+	if q.search != nil {
+		t.searchRun(q.search)
+	}
 }
 
 // opaque returns the fields whose stored or indexed value is not what a caller sees.
@@ -143,14 +146,20 @@ type scan struct {
 	ids     *value.Span
 	want    int
 	access  plan.Access
-	filter  evalFunc // What is left of the WHERE clause.
-	ordered bool     // Rows come in the query's order.
+	route   *searchRoute // Set in place of access.
+	filter  evalFunc     // What is left of the WHERE clause.
+	ordered bool         // Rows come in the query's order.
 }
 
 // openScan chooses how to find the rows. want is how many will do, or 0 for all.
 func (t *Tx) openScan(s *scan, q *query, tb *table, ids *value.Span, want int) error {
 	*s = scan{query: q, table: tb, ids: ids, want: want, filter: q.where}
-	if ids != nil || q.search != nil {
+	if q.search != nil {
+		if routed, err := t.openSearch(s); routed || err != nil {
+			return err
+		}
+	}
+	if ids != nil {
 		return nil
 	}
 	p := q.planFor(tb, t.restricted(auth.View))
@@ -178,10 +187,15 @@ type recordVisitor = func(records [][]byte) (more bool, err error)
 
 // records passes on the stored records that may match.
 func (s *scan) records(t *Tx, visit recordVisitor) error {
-	switch {
-	case s.search != nil:
+	if s.search != nil {
 		return t.searchRecords(s, visit)
-	case s.ids != nil:
+	}
+	return s.plannedRecords(t, visit)
+}
+
+// plannedRecords is records without the search indexes.
+func (s *scan) plannedRecords(t *Tx, visit recordVisitor) error {
+	if s.ids != nil {
 		return t.scanRecords(s.table, s.ids, s.want, visit)
 	}
 	return s.access.Scan(t.txn, visit)

@@ -204,6 +204,13 @@ func (r *selectRun) feed(sources []value.Value, sink rowSink) error {
 	if len(r.split) > 0 {
 		sink = r.splitting(r.split, sink)
 	}
+	if r.search != nil {
+		return r.nearestRows(r.t, func(sink rowSink) error { return r.feedSources(sources, sink) }, sink)
+	}
+	return r.feedSources(sources, sink)
+}
+
+func (r *selectRun) feedSources(sources []value.Value, sink rowSink) error {
 	if len(sources) == 1 {
 		if name, ids, ok := tableOf(sources[0]); ok {
 			return r.feedOnlyTable(name, ids, sink)

@@ -15,6 +15,7 @@ type database struct {
 	*catalog.Database
 	tables        sync.Map // Name to *table.
 	code          sync.Map // syntax.Expr to evalFunc.
+	analyzers     sync.Map // Name to *analyzer.
 	hasReferences func() bool
 }
 

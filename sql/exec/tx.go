@@ -48,6 +48,7 @@ type Tx struct {
 	eventDepth  int  // How many asynchronous events led to this transaction.
 	cascade     *cascade
 	afterCommit []func() error
+	backlogs    []*backlogGrowth // Each has an action in afterCommit.
 	lives       []*live.Subscription // Started by the attempt in hand.
 
 	stack  []value.Value // Arguments of the calls in progress.
@@ -78,7 +79,7 @@ type authority struct {
 // begin starts an attempt in txn.
 func (t *Tx) begin(txn kv.Txn) {
 	t.txn, t.catalog, t.db = txn, t.engine.catalog.Open(txn), nil
-	t.afterCommit = nil
+	t.afterCommit, t.backlogs = nil, nil
 	t.cancelLives(0)
 }
 
@@ -90,7 +91,7 @@ func (t *Tx) undoable(work func() error) error {
 		t.txn.RollbackTo(savepoint)
 		t.catalog.Reset()
 		t.cancelLives(lives)
-		t.db, t.afterCommit = nil, t.afterCommit[:pending]
+		t.db, t.afterCommit, t.backlogs = nil, t.afterCommit[:pending], nil
 	}
 	return err
 }

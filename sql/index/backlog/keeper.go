@@ -26,19 +26,20 @@ type Keeper struct {
 
 	mu      sync.Mutex // Guards indexes, their content, and the start of runs.
 	indexes map[keys.Space]*progress
+	stepped *sync.Cond
 }
 
 // progress estimates a backlog from what this node wrote and saw.
 type progress struct {
 	behind  int
 	running bool
-	again   bool          // Entries arrived since the run took its last snapshot.
-	stepped chan struct{} // Closed and replaced after each step.
+	again   bool // Entries arrived since the run took its last snapshot.
 }
 
 // NewKeeper returns a keeper, which must be closed before its store.
 func NewKeeper(store kv.Store, log *slog.Logger) *Keeper {
 	k := &Keeper{store: store, log: log, indexes: map[keys.Space]*progress{}}
+	k.stepped = sync.NewCond(&k.mu)
 	k.ctx, k.cancel = context.WithCancel(context.Background())
 	return k
 }
@@ -52,23 +53,16 @@ func (k *Keeper) Close() {
 }
 
 // Wrote tells the keeper that entries of the given weight have been committed.
-// It waits, for as long as ctx allows, while the keeper is far behind.
-func (k *Keeper) Wrote(ctx context.Context, space keys.Space, index Folder, weight int) {
+// It waits while the keeper is far behind.
+func (k *Keeper) Wrote(space keys.Space, index Folder, weight int) {
 	k.mu.Lock()
+	defer k.mu.Unlock()
 	p := k.progress(space)
 	p.behind += weight
 	k.start(p, index)
 	for p.running && p.behind > maxBehind {
-		stepped := p.stepped
-		k.mu.Unlock()
-		select {
-		case <-stepped:
-		case <-ctx.Done():
-			return
-		}
-		k.mu.Lock()
+		k.stepped.Wait()
 	}
-	k.mu.Unlock()
 }
 
 // Saw tells the keeper that a search met a backlog of the given weight, which
@@ -88,7 +82,7 @@ func (k *Keeper) Saw(space keys.Space, index Folder, weight int) {
 func (k *Keeper) progress(space keys.Space) *progress {
 	p := k.indexes[space]
 	if p == nil {
-		p = &progress{stepped: make(chan struct{})}
+		p = &progress{}
 		k.indexes[space] = p
 	}
 	return p
@@ -123,8 +117,7 @@ func (k *Keeper) run(p *progress, index Folder) {
 			p.behind += min(seen, MinStep-1) - seen
 			p.running = p.again && p.behind >= MinStep
 		}
-		close(p.stepped)
-		p.stepped = make(chan struct{})
+		k.stepped.Broadcast()
 	}
 }
 

@@ -16,7 +16,6 @@ package fulltext
 import (
 	"encoding/binary"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 
@@ -93,9 +92,6 @@ func NewDocument(a *analysis.Analyzer, texts []string) (Document, error) {
 	}
 	return doc, nil
 }
-
-// Equal reports whether the index would hold the same for both documents.
-func (d Document) Equal(other Document) bool { return maps.Equal(d.counts, other.counts) }
 
 // encode returns a backlog entry: the length, then each term and its count.
 func (d Document) encode() []byte {
@@ -180,10 +176,12 @@ func (q *Query) countsIn(doc Document) []uint32 {
 
 func (q *Query) satisfied(counts []uint32) bool {
 	if q.anyTerm {
-		return slices.ContainsFunc(counts, func(n uint32) bool { return n > 0 })
+		return slices.ContainsFunc(counts, isPositive)
 	}
 	return len(counts) > 0 && !slices.Contains(counts, 0)
 }
+
+func isPositive(count uint32) bool { return count > 0 }
 
 // bm25 scores with the statistics of one snapshot. It is SurrealDB's variant:
 // a term's frequency is damped by its logarithm, and its rarity is never below 0.

@@ -116,19 +116,20 @@ func TestEverySnapshotRanksAsBruteForceDoes(t *testing.T) {
 			}
 			slices.SortFunc(want, func(a, b Hit) int { return bytes.Compare(a.Record, b.Record) })
 			var got []Hit
-			for hits := s.Hits(); ; {
-				hit := must(hits.Next())
-				if hit.Record == nil {
-					break
-				}
+			check(Union([]*Search{s, s}, func(hit Hit, _ int) (bool, error) {
 				got = append(got, hit)
-			}
+				return true, nil
+			}))
 			if !sameHits(got, want) {
 				t.Fatalf("%v gives %v, want %v", query, got, want)
 			}
-			for _, hit := range want[:min(3, len(want))] {
-				if doc := must(NewDocument(plain, m[string(hit.Record)])); !s.query.Matches(doc) || s.Score(doc) != hit.Score {
-					t.Fatalf("the text of %v scores %v", hit, s.Score(doc))
+			for range 20 {
+				record := fmt.Sprint(random.IntN(1200))
+				doc := must(NewDocument(plain, m[record]))
+				isHit := slices.ContainsFunc(want, func(hit Hit) bool { return string(hit.Record) == record && hit.Score == s.Score(doc) })
+				score, matches, err := s.LookUp([]byte(record))
+				if err != nil || score != s.Score(doc) || matches != isHit || s.query.Matches(doc) != isHit {
+					t.Fatalf("for %v, the index and the text %v disagree: %v, %v, %v", query, m[record], score, matches, err)
 				}
 			}
 		}

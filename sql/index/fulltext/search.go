@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
+	"sort"
 
 	"github.com/varodb/varo/kv"
 	"github.com/varodb/varo/sql/index/backlog"
@@ -36,6 +37,7 @@ type Search struct {
 	rarities []float64 // By term.
 	lists    [][]list  // By segment and term.
 	recent   []Hit     // The matches in the backlog, in the order of their records.
+	backlog  *backlogSummary
 }
 
 // Search begins a search.
@@ -79,8 +81,11 @@ func (ix Index) Search(tx kv.Txn, q *Query) (*Search, error) {
 	for t, n := range withTerm {
 		s.rarities[t] = rarity(documents, n)
 	}
+	s.backlog = recent
 	for _, m := range recent.matches {
-		s.recent = append(s.recent, Hit{m.record, s.score(m.counts, m.length)})
+		if q.satisfied(m.counts) {
+			s.recent = append(s.recent, Hit{m.record, s.score(m.counts, m.length)})
+		}
 	}
 	return s, nil
 }
@@ -91,7 +96,7 @@ type backlogSummary struct {
 	documents int
 	length    uint64
 	withTerm  []int
-	matches   []backlogMatch
+	matches   []backlogMatch // Of any term.
 }
 
 type backlogMatch struct {
@@ -129,7 +134,7 @@ func (s *Search) readBacklog() (*backlogSummary, error) {
 				sum.withTerm[t]++
 			}
 		}
-		if q.satisfied(counts) {
+		if slices.ContainsFunc(counts, isPositive) {
 			sum.matches = append(sum.matches, backlogMatch{record, slices.Clone(counts), uint32(length)})
 		}
 		return true, nil
@@ -139,6 +144,33 @@ func (s *Search) readBacklog() (*backlogSummary, error) {
 // Score returns what the query's terms score in a document, even one that lacks
 // some of them.
 func (s *Search) Score(doc Document) float32 { return s.score(s.query.countsIn(doc), doc.length) }
+
+// LookUp is Score and Query.Matches for a record's document in the index.
+func (s *Search) LookUp(record []byte) (score float32, matches bool, err error) {
+	if _, overridden := slices.BinarySearchFunc(s.backlog.records, record, bytes.Compare); overridden {
+		i, found := slices.BinarySearchFunc(s.backlog.matches, record, func(m backlogMatch, record []byte) int {
+			return bytes.Compare(m.record, record)
+		})
+		if !found {
+			return 0, false, nil
+		}
+		m := s.backlog.matches[i]
+		return s.score(m.counts, m.length), s.query.satisfied(m.counts), nil
+	}
+	location, err := s.tx.Get(s.locationKey(record))
+	if location == nil {
+		return 0, false, err
+	}
+	segment, doc, length := s.locate(location)
+	counts := make([]uint32, len(s.query.terms))
+	for t := range counts {
+		l := &s.lists[segment][t]
+		if i, found := sort.Find(l.size, func(i int) int { return doc - l.doc(i) }); found {
+			counts[t], _ = l.at(i)
+		}
+	}
+	return s.score(counts, length), s.query.satisfied(counts), nil
+}
 
 func (s *Search) score(counts []uint32, length uint32) float32 {
 	sum := 0.0
@@ -172,55 +204,4 @@ func (s *Search) Ranked(expect int, visit func(Hit) (bool, error)) error {
 			return nil
 		}
 	}
-}
-
-// Hits returns the hits in the order of their records.
-func (s *Search) Hits() *Hits {
-	h := &Hits{recent: s.recent}
-	for i := range s.segments {
-		h.scans = append(h.scans, &orderedScan{scan: s.newScan(i)})
-	}
-	return h
-}
-
-// Hits is a cursor over hits in the order of their records.
-type Hits struct {
-	recent []Hit
-	scans  []*orderedScan // Sorted by hit, but for those that have none yet, which lead.
-}
-
-type orderedScan struct {
-	*scan
-	hit  Hit
-	from int
-}
-
-// Next returns the next hit, or one whose Record is nil after the last.
-func (h *Hits) Next() (Hit, error) {
-	for len(h.scans) > 0 && h.scans[0].hit.Record == nil {
-		o := h.scans[0]
-		doc := o.next(o.from, o.segment.docs)
-		if doc == noDoc {
-			h.scans = h.scans[1:]
-			continue
-		}
-		record, err := o.record(o.segment, doc)
-		if err != nil {
-			return Hit{}, err
-		}
-		o.hit, o.from = Hit{record, o.scoreOf(doc)}, doc+1
-		place, _ := slices.BinarySearchFunc(h.scans[1:], record, func(other *orderedScan, record []byte) int {
-			return bytes.Compare(other.hit.Record, record)
-		})
-		copy(h.scans, h.scans[1:place+1])
-		h.scans[place] = o
-	}
-	var hit Hit
-	switch {
-	case len(h.recent) > 0 && (len(h.scans) == 0 || bytes.Compare(h.recent[0].Record, h.scans[0].hit.Record) < 0):
-		hit, h.recent = h.recent[0], h.recent[1:]
-	case len(h.scans) > 0:
-		hit, h.scans[0].hit = h.scans[0].hit, Hit{}
-	}
-	return hit, nil
 }

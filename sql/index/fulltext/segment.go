@@ -166,6 +166,12 @@ func (b *body) locationKey(record []byte) []byte {
 	return append(keys.AppendSpace(make([]byte, 0, 8+len(record)), b.space, sectionLocations), record...)
 }
 
+// locate decodes a location into a position in b.segments, a document and its length.
+func (b *body) locate(location decoder) (at, doc int, length uint32) {
+	id := location.uint()
+	return slices.IndexFunc(b.segments, func(s segment) bool { return s.id == id }), int(location.uint()), uint32(location.uint())
+}
+
 // override marks as dead, in memory, the documents of records that have entries
 // in the backlog. It tells for each record whether it had one.
 func (b *body) override(records [][]byte) (held []bool, err error) {
@@ -185,9 +191,8 @@ func (b *body) override(records [][]byte) (held []bool, err error) {
 			continue
 		}
 		held[i] = true
-		d := decoder(location)
-		id, doc, length := d.uint(), int(d.uint()), d.uint()
-		s := &b.segments[slices.IndexFunc(b.segments, func(s segment) bool { return s.id == id })]
+		at, doc, length := b.locate(location)
+		s := &b.segments[at]
 		if !s.changed {
 			if err := b.loadDead(s); err != nil {
 				return nil, err
@@ -198,7 +203,7 @@ func (b *body) override(records [][]byte) (held []bool, err error) {
 		}
 		s.deadDocs.add(doc)
 		s.dead++
-		b.length -= length
+		b.length -= uint64(length)
 	}
 	return held, nil
 }

@@ -48,12 +48,12 @@ func (ix *index[T]) Search(tx kv.Txn, query value.Value) (Search, error) {
 
 func (s *search[T]) Backlog() int { return s.weight }
 
-func (s *search[T]) Distance(v value.Value) (float64, error) {
+func (s *search[T]) Distance(v value.Value) (float64, bool) {
 	vector, err := s.convert(v)
 	if err != nil {
-		return 0, err
+		return 0, false
 	}
-	return s.metric.distance(s.query.vector, vector), nil
+	return s.metric.distance(s.query.vector, vector), true
 }
 
 func byDistance(a, b Hit) int {

@@ -56,8 +56,8 @@ type Search interface {
 	// finds, in order; each further round searches more widely.
 	Nearest(k, effort int, visit func(Hit) (bool, error)) error
 
-	// Distance measures a vector as if it were in the index.
-	Distance(vector value.Value) (float64, error)
+	// Distance measures a vector as if it were in the index, if it could be.
+	Distance(vector value.Value) (distance float64, fits bool)
 }
 
 // element is what vectors are held as: the narrowest that loses nothing.

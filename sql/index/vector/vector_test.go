@@ -2,7 +2,6 @@ package vector
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"log/slog"
 	"math"
@@ -248,7 +247,7 @@ func TestWritersNeverConflictWhileTheKeeperFolds(t *testing.T) {
 				if err := tx.Commit(); err != nil {
 					t.Error(err)
 				}
-				keeper.Wrote(context.Background(), 7, ix, weight)
+				keeper.Wrote(7, ix, weight)
 				if i%100 == 0 {
 					snapshot := must(store.Snapshot())
 					if got := first(snapshot, ix, vector, 1, 100, 1); got[0].Distance != 0 {
