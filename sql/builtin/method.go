@@ -13,9 +13,16 @@ import (
 // becomes its first argument.
 func Method(receiver value.Value, name string) *Func { return methods()[receiver.Kind()][name] }
 
-// IsMethod reports whether a value of any kind has a method of this name.
-func IsMethod(name string) bool {
-	return slices.ContainsFunc(methods(), func(byName map[string]*Func) bool { return byName[name] != nil })
+// MethodName returns the function's name as a method, or "" if it is none.
+func (f *Func) MethodName() string {
+	for _, byName := range methods() {
+		for name, method := range byName {
+			if method == f {
+				return name
+			}
+		}
+	}
+	return ""
 }
 
 // A methodFamily makes the functions under a prefix methods of some kinds:

@@ -143,7 +143,7 @@ func randTime(_ Env, a []value.Value) (value.Value, error) {
 	for i, bound := range a {
 		if bound.Kind() == value.KindDatetime {
 			bounds[i] = bound.Time().Unix()
-		} else if bounds[i] = bound.Int(); bounds[i] < firstTime.Unix() || bounds[i] > lastTime.Unix() {
+		} else if bounds[i] = bound.Int(); bounds[i] < value.FirstDatetime.Time().Unix() || bounds[i] > value.LastDatetime.Time().Unix() {
 			return value.None, errTimeRange
 		}
 	}

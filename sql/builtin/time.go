@@ -17,18 +17,13 @@ const (
 	sampleTime     = "(d'2024-03-10T14:25:36.5Z'"
 )
 
-var (
-	firstTime = time.Date(-262143, time.January, 1, 0, 0, 0, 0, time.UTC)
-	lastTime  = time.Date(262142, time.December, 31, 23, 59, 59, 999_999_999, time.UTC)
-
-	errTimeRange = invalid("the result is outside the range of a datetime")
-)
+var errTimeRange = invalid("the result is outside the range of a datetime")
 
 // Reading a datetime.
 func init() {
 	declareConstant("time::EPOCH", "The start of Unix time.", value.Datetime(time.Unix(0, 0)))
-	declareConstant("time::MINIMUM", "The earliest datetime.", value.Datetime(firstTime))
-	declareConstant("time::MAXIMUM", "The latest datetime.", value.Datetime(lastTime))
+	declareConstant("time::MINIMUM", "The earliest datetime.", value.FirstDatetime)
+	declareConstant("time::MAXIMUM", "The latest datetime.", value.LastDatetime)
 
 	declare("time::now() datetime", "The present moment.",
 		"() > d'2025-01-01' => true", func(Env, []value.Value) (value.Value, error) { return value.Datetime(time.Now()), nil }).volatile()
