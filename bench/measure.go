@@ -45,6 +45,7 @@ func measureTarget(ctx context.Context, t target, suites []*suite, duration time
 		log.Printf("%s: loading %s", c.title, s.title)
 		began := time.Now()
 		loadErr := load(ctx, t, s)
+		awaitIdle(ctx, t.pid())
 		c.loadTimes[s] = time.Since(began)
 		for _, w := range s.workloads {
 			r := &result{err: loadErr}

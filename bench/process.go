@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
@@ -92,19 +93,44 @@ func (p *process) stop() error {
 	return os.RemoveAll(p.dir)
 }
 
+// awaitIdle waits, for a while, until the server has done the work that loading
+// left it, such as merging an index. It cannot tell for an unknown process.
+func awaitIdle(ctx context.Context, pid int) {
+	const window, patience = 250 * time.Millisecond, 3 * time.Minute
+	busySeconds := func() (total float64) {
+		for _, proc := range family(pid) {
+			if stat, err := proc.Stat(); err == nil {
+				total += stat.CPUTime()
+			}
+		}
+		return total
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for ctx.Err() == nil {
+		before := busySeconds()
+		time.Sleep(window)
+		if busySeconds()-before < window.Seconds()/10 {
+			return
+		}
+	}
+}
+
+// family returns a process and its children, as far as they can be read.
+func family(pid int) []procfs.Proc {
+	all, _ := procfs.AllProcs()
+	return slices.DeleteFunc(all, func(proc procfs.Proc) bool {
+		stat, err := proc.Stat()
+		return err != nil || pid == 0 || proc.PID != pid && stat.PPID != pid
+	})
+}
+
 // residentBytes returns the greater of the most that a process has had resident,
 // and what it and its children have now, counting shared pages once. It returns
 // 0 for a process that cannot be read.
 func residentBytes(pid int) uint64 {
-	all, err := procfs.AllProcs()
-	if pid == 0 || err != nil {
-		return 0
-	}
 	var peak, now uint64
-	for _, proc := range all {
-		if stat, err := proc.Stat(); err != nil || proc.PID != pid && stat.PPID != pid {
-			continue
-		}
+	for _, proc := range family(pid) {
 		if maps, err := proc.ProcSMapsRollup(); err == nil {
 			now += maps.Pss
 		}

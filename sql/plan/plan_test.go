@@ -9,6 +9,7 @@ import (
 
 	"github.com/varodb/varo/kv"
 	"github.com/varodb/varo/sql/catalog"
+	"github.com/varodb/varo/sql/index/ordered"
 	"github.com/varodb/varo/sql/syntax"
 	"github.com/varodb/varo/sql/value"
 )
@@ -44,7 +45,7 @@ func summary(a Access) string {
 
 // The table is large enough for ties and gathers to outgrow their batches.
 func TestRoutes(t *testing.T) {
-	f := filled(1500, "FIELDS a", "FIELDS n UNIQUE", "FIELDS a, b", "FIELDS tags.*, n", "FIELDS o.x", "COUNT WHERE b > 120")
+	f := filled(1500, "FIELDS a", "FIELDS n UNIQUE", "FIELDS a, b", "FIELDS tags.*, n", "FIELDS o.x", "COUNT WHERE b > 120", "COUNT WHERE b IN [1, t:1]")
 	defer f.close()
 	tx := must(f.store.Snapshot())
 	defer tx.Cancel()
@@ -84,6 +85,7 @@ func TestRoutes(t *testing.T) {
 		{"WHERE tags.* CONTAINSALL ['t1', 'u1']", 0, "index scan, i3 elements ×1, gather by id, filter"},
 		{"WHERE tags = ['t1', 'u1'] AND n = 1499", 0, "index scan, i1 values ×1, stream by id, filter"},
 		{"WHERE b > 120", 0, "index scan, i5 counted rows ×1, stream by id"},
+		{"WHERE b IN [1, t:1]", 0, "index scan, i6 counted rows ×1, stream by id"},
 		{"WHERE b > 121", 0, "table scan, stream by id, filter"},
 		{"WITH NOINDEX WHERE a = 2", 0, "table scan, stream by id, filter"},
 		{"WITH INDEX i2 WHERE a = 2 AND n = 6", 0, "index scan, i2 values ×1, gather by id, filter"},
@@ -146,6 +148,29 @@ func TestARowThatTheVisitorMovesComesOnce(t *testing.T) {
 			t.Errorf("%s: visited %d rows, want %d", clauses, len(seen), len(want))
 		}
 		f.close()
+	}
+}
+
+func TestAGatherThatOutgrowsItsMemoryScansTheTable(t *testing.T) {
+	f := newFixture("FIELDS a")
+	defer f.close()
+	padding := strings.Repeat("x", ordered.CutBytes-20)
+	rows := maxGatheredBytes/len(padding) + 1
+	for i := range rows {
+		check(f.put(value.Int(int64(i)), value.ObjectOf(text("a", fmt.Sprint(rows-i, padding)))))
+	}
+	check(f.put(value.Int(int64(rows)), value.Object(nil)))
+	tx := must(f.store.Snapshot())
+	defer tx.Cancel()
+	q := f.query("WHERE a > ''")
+	p := Build(q)
+	a, seen := p.Bind(f.operands(p), 0), 0
+	check(a.Scan(tx, func(records [][]byte) (bool, error) {
+		seen += len(records)
+		return true, nil
+	}))
+	if a.Exact() || seen != rows+1 {
+		t.Errorf("saw %d of %d rows, exact: %v", seen, rows+1, a.Exact())
 	}
 }
 

@@ -80,9 +80,13 @@ const (
 	HasCutEntries
 )
 
+func traitsKey(ix *catalog.Index) []byte {
+	return keys.AppendSpace(make([]byte, 0, 8), ix.Space, sectionTraits)
+}
+
 // ReadTraits returns the traits of ix.
 func ReadTraits(tx kv.Txn, ix *catalog.Index) (Traits, error) {
-	stored, err := tx.Get(keys.AppendSpace(nil, ix.Space, sectionTraits))
+	stored, err := tx.Get(traitsKey(ix))
 	if len(stored) == 0 {
 		return 0, err
 	}
@@ -98,5 +102,5 @@ func addTraits(tx kv.Txn, ix *catalog.Index, add Traits) error {
 	if err != nil || traits&add == add {
 		return err
 	}
-	return tx.Put(keys.AppendSpace(nil, ix.Space, sectionTraits), []byte{byte(traits | add)})
+	return tx.Put(traitsKey(ix), []byte{byte(traits | add)})
 }

@@ -32,7 +32,7 @@ func Update(tx kv.Txn, ix *catalog.Index, id value.Value, before, after Row) err
 	if was.stable && is.stable && slices.EqualFunc(was.values, is.values, value.Same) {
 		return nil
 	}
-	recordKey := keys.AppendRecordKey(nil, id.Record().Key)
+	recordKey := keys.AppendRecordKey(make([]byte, 0, 32), id.Record().Key)
 	if len(recordKey) > kv.MaxKeyBytes-CutBytes {
 		was.stray, is.stray = was.values != nil, is.values != nil
 	}

@@ -63,7 +63,7 @@ func (f fixture) expectEmpty() {
 	defer tx.Cancel()
 	f.succeed(tx.Scan(keys.SpaceRange(f.ix.Space), func(batch []kv.Entry) (bool, error) {
 		for _, e := range batch {
-			if string(e.Key) != string(keys.AppendSpace(nil, f.ix.Space, sectionTraits)) {
+			if string(e.Key) != string(traitsKey(f.ix)) {
 				f.Errorf("%q is left behind", e.Key)
 			}
 		}
