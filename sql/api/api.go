@@ -26,6 +26,9 @@ const (
 
 var errNotResponse = errors.New("a handler must return an object with a status, headers and a body")
 
+// thrownByHandler marks text that is meant for the caller.
+type thrownByHandler struct{ error }
+
 // Invoke is api::invoke: a request from inside a query, whose body is a value.
 func Invoke(t *exec.Tx, path string, request value.Value) (value.Value, error) {
 	if request.IsNone() {
@@ -108,6 +111,9 @@ func chain(t *exec.Tx, middleware []*syntax.Call, handler syntax.Expr) builtin.N
 		}
 		if len(middleware) == 0 {
 			response, err = t.EvalDefined(handler, value.Fields{{Name: "request", Value: args[0]}})
+			if err != nil && fault.From(err).Kind == fault.KindThrown {
+				err = thrownByHandler{err}
+			}
 		} else {
 			response, err = callMiddleware(t, middleware[0], args[0], chain(t, middleware[1:], handler))
 		}
@@ -153,7 +159,9 @@ func failure(t *exec.Tx, path string, cause error) (value.Value, error) {
 	switch known := fault.From(cause); {
 	case errors.As(cause, &withStatus):
 		return refusal(withStatus.HTTPStatus(), withStatus.Error()), nil
-	case known.Kind == fault.KindThrown || known.Detail == "TimedOut" || cause == errNotResponse:
+	case known.Detail == "TimedOut":
+		return refusal(http.StatusInternalServerError, "deadline has elapsed"), nil
+	case errors.As(cause, new(thrownByHandler)) || cause == errNotResponse:
 		return refusal(http.StatusInternalServerError, cause.Error()), nil
 	}
 	t.Logger().Warn("an API handler failed", "path", path, "error", cause)

@@ -30,7 +30,14 @@ func (c *compiler) event(def *catalog.Event) *event {
 }
 
 // occurrence is what an event is told of a change.
-type occurrence struct{ before, after, input value.Value }
+type occurrence struct {
+	before, after, input value.Value
+	ofGroup              bool // Of a grouped view, whose $before and $after have no id.
+}
+
+func (tb *table) occurrence(before, after, input value.Value) occurrence {
+	return occurrence{before, after, input, tb.Def.View != nil && tb.Def.View.Group != nil}
+}
 
 func (o occurrence) action() (name string, row value.Value) {
 	switch {
@@ -45,6 +52,9 @@ func (o occurrence) action() (name string, row value.Value) {
 // during runs an event's code with its variables, and without permissions.
 func (t *Tx) during(o occurrence, eval evalFunc) (value.Value, error) {
 	action, row := o.action()
+	if o.ofGroup {
+		o.before, o.after = o.before.Without("id"), o.after.Without("id")
+	}
 	outer, authority, cascade := len(t.vars), t.authority, t.cascade
 	t.vars = append(t.vars, binding{"event", value.String(action)}, binding{"value", row},
 		binding{"before", o.before}, binding{"after", o.after}, binding{"input", o.input})
@@ -59,7 +69,7 @@ func (t *Tx) fireEvents(ch *change) (err error) {
 	if len(ch.table.events) == 0 {
 		return nil
 	}
-	o := occurrence{ch.before, ch.after, ch.input}
+	o := ch.table.occurrence(ch.before, ch.after, ch.input)
 	for _, row := range []*value.Value{&o.before, &o.after} {
 		if !row.IsNone() {
 			if *row, err = t.judged(ch.table, *row, allFields); err != nil {
@@ -165,7 +175,7 @@ func (e *Engine) runQueuedEvent(ctx context.Context, key []byte, queued value.Va
 		if tb != nil {
 			t.eventDepth = int(queued.Get("depth").Int())
 			if at := slices.IndexFunc(tb.events, func(ev *event) bool { return ev.Name == name }); at >= 0 {
-				t.tryEvent(tb.events[at], occurrence{queued.Get("before"), queued.Get("after"), queued.Get("input")})
+				t.tryEvent(tb.events[at], tb.occurrence(queued.Get("before"), queued.Get("after"), queued.Get("input")))
 			}
 		}
 		if err := t.interrupted(); err != nil {

@@ -33,11 +33,11 @@ func (c *compiler) planner(e syntax.Expr) planner {
 		m := c.mutation(e)
 		return func(t *Tx) ([]planStep, error) {
 			steps, _, err := t.explainSources(&m.query, m.targets, 0)
-			return append(steps, step(verbNames[e.Verb])), err
+			return append(steps, step(strings.ToLower(verbNames[e.Verb]))), err
 		}
 	}
 	return func(*Tx) ([]planStep, error) {
-		return []planStep{step("Evaluate", text("expression", syntax.Print(e)))}, nil
+		return []planStep{step("evaluate", text("expression", syntax.Print(e)))}, nil
 	}
 }
 
@@ -53,8 +53,8 @@ func (t *Tx) explainSources(q *query, from []evalFunc, want int) (steps []planSt
 		s := scan{filter: q.where}
 		name, ids, isTable := tableOf(source)
 		if isTable {
-			tb, err := t.table(name)
-			if err == nil {
+			tb, err := t.existingTable(name)
+			if tb != nil {
 				err = t.openScan(&s, q, tb, ids, want)
 			}
 			if err != nil {
@@ -62,21 +62,23 @@ func (t *Tx) explainSources(q *query, from []evalFunc, want int) (steps []planSt
 			}
 		}
 		switch {
+		case isTable && s.table == nil:
+			steps = append(steps, step("no such table", text("table", name)))
 		case s.route != nil:
 			steps = append(steps, s.route.explain(s.table))
 		case ids != nil:
-			steps = append(steps, step("Iterate Range", value.Field{Name: "range", Value: source}))
+			steps = append(steps, step("id range", value.Field{Name: "range", Value: source}))
 		case isTable:
 			steps = append(steps, accessStep(s.access.Explain()))
 		case source.Kind() == value.KindRecord:
-			steps = append(steps, step("Iterate Record", value.Field{Name: "record", Value: source}))
+			steps = append(steps, step("record", value.Field{Name: "record", Value: source}))
 		default:
-			steps = append(steps, step("Iterate Value"))
+			steps = append(steps, step("value"))
 		}
 		filters, ordered = filters || s.filter != nil, s.ordered && len(sources) == 1
 	}
 	if filters {
-		steps = append(steps, step("Filter", text("condition", syntax.Print(q.cond))))
+		steps = append(steps, step("filter", text("condition", syntax.Print(q.cond))))
 	}
 	if q.search != nil && q.search.nearest != nil {
 		steps = append(steps, step("Nearest", value.Field{Name: "k", Value: value.Int(int64(q.search.nearest.K))}))
@@ -95,23 +97,23 @@ func (s *selection) explain(t *Tx, e *syntax.Select) ([]planStep, error) {
 	}
 	steps, ordered, err := t.explainSources(&s.query, s.sources, w.want())
 	if len(s.split) > 0 {
-		steps = append(steps, step("Split"))
+		steps = append(steps, step("split"))
 	}
 	if s.grouping != nil {
-		steps = append(steps, step("Group", text("by", strings.Join(s.grouping.keyTexts, ", "))))
+		steps = append(steps, step("group", text("by", strings.Join(s.grouping.keyTexts, ", "))))
 	}
 	switch {
 	case s.ordering == nil || ordered:
 	case w.want() > 0:
-		steps = append(steps, step("Top", value.Field{Name: "keep", Value: value.Int(int64(w.want()))}))
+		steps = append(steps, step("top-k sort", value.Field{Name: "keep", Value: value.Int(int64(w.want()))}))
 	default:
-		steps = append(steps, step("Sort"))
+		steps = append(steps, step("sort"))
 	}
 	if e.Limit != nil || e.Start != nil {
-		steps = append(steps, step("Limit"))
+		steps = append(steps, step("limit"))
 	}
 	if len(e.Fetch) > 0 {
-		steps = append(steps, step("Fetch"))
+		steps = append(steps, step("fetch"))
 	}
 	return steps, err
 }
@@ -128,7 +130,7 @@ func (c *compiler) explained(e syntax.Expr, analyze bool, render func([]planStep
 		t.readOnly = true
 		result, err := run(t)
 		t.readOnly = outer
-		return render(append(steps, step("Result",
+		return render(append(steps, step("result",
 			value.Field{Name: "rows", Value: value.Int(int64(len(asItems(result))))},
 			value.Field{Name: "time", Value: value.DurationOf(time.Since(began))}))), err
 	}

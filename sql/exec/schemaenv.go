@@ -1,6 +1,8 @@
 package exec
 
 import (
+	"strings"
+
 	"github.com/varodb/varo/auth"
 	"github.com/varodb/varo/sql/builtin"
 	"github.com/varodb/varo/sql/catalog"
@@ -15,7 +17,7 @@ func (c *compiler) schemaStatement(e syntax.SchemaStatement) evalFunc {
 	syntax.Walk(e, func(node syntax.Expr) bool {
 		switch node := node.(type) {
 		case *syntax.Call:
-			if builtin.Lookup(node.Name) == nil {
+			if builtin.Lookup(node.Name) == nil && !strings.HasPrefix(node.Name, "api::") { // Middleware is looked up when it runs.
 				c.callWith(node.Name, nil)
 			}
 		case *syntax.Constant:

@@ -1,0 +1,72 @@
+# RocksDB comes from ROCKSDB_PREFIX, or is installed into .deps from conda-forge.
+# ROCKSDB=no builds with Go alone; ROCKSDB=required fails without it.
+ROCKSDB_VERSION := 11.8.1
+CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
+
+ifneq ($(ROCKSDB),no)
+ifneq ($(CONDA),)
+ROCKSDB_PREFIX ?= $(CURDIR)/.deps/rocksdb
+endif
+else
+override ROCKSDB_PREFIX :=
+endif
+
+ifneq ($(ROCKSDB_PREFIX),)
+export CGO_CFLAGS := -O2 -I$(ROCKSDB_PREFIX)/include
+export CGO_LDFLAGS := -L$(ROCKSDB_PREFIX)/lib -Wl,-rpath,$(ROCKSDB_PREFIX)/lib
+export GOFLAGS := $(shell go env GOFLAGS) -tags=rocksdb
+backend: $(ROCKSDB_PREFIX)/include/rocksdb/c.h
+else ifeq ($(ROCKSDB),required)
+backend:
+	$(error RocksDB is required: set ROCKSDB_PREFIX, or install micromamba)
+else
+backend:
+	@echo "Building without RocksDB. Install micromamba, or set ROCKSDB_PREFIX, to include it." >&2
+endif
+
+.DEFAULT_GOAL := build
+.PHONY: backend build run test test-go test-race test-clients lint bench
+
+$(CURDIR)/.deps/rocksdb/include/rocksdb/c.h:
+	$(CONDA) create -y -q -p $(CURDIR)/.deps/rocksdb --override-channels -c conda-forge 'rocksdb=$(ROCKSDB_VERSION)=*_default'
+
+build: backend
+	go build -o bin/varo ./cmd/varo
+
+run: build
+	bin/varo start $(ARGS)
+
+test: test-go test-race test-clients
+
+test-go: backend
+	go test ./...
+
+test-race: backend
+	go test -race -short ./kv/... ./live/...
+
+CLIENTS := server/clients
+
+$(CLIENTS)/node_modules: $(CLIENTS)/package-lock.json
+	cd $(CLIENTS) && npm ci --no-audit --no-fund && touch node_modules
+
+ifneq ($(shell command -v npm),)
+test-clients: build $(CLIENTS)/node_modules
+	cd $(CLIENTS) && VARO_BIN=$(CURDIR)/bin/varo npm test
+else
+test-clients:
+	@echo "Skipping the JavaScript SDK's tests, which need Node.js 20." >&2
+endif
+
+GOLANGCI_LINT := .deps/bin/golangci-lint
+
+$(GOLANGCI_LINT):
+	GOFLAGS= GOBIN=$(CURDIR)/.deps/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+
+lint: backend $(GOLANGCI_LINT) $(CLIENTS)/node_modules
+	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "Not formatted: $$unformatted" >&2; exit 1; }
+	go vet ./...
+	$(GOLANGCI_LINT) run
+	cd $(CLIENTS) && npm run lint
+
+bench: build
+	go run ./bench -varo bin/varo $(ARGS)

@@ -1,0 +1,73 @@
+DEFINE TABLE room SCHEMAFULL;
+DEFINE FIELD name ON room TYPE string;
+DEFINE FIELD seats ON room TYPE int DEFAULT 0 ASSERT $value >= 0;
+DEFINE FIELD owner ON room TYPE option<string> READONLY;
+DEFINE FIELD gear ON room TYPE option<array<object>>;
+DEFINE FIELD gear.*.kind ON room TYPE string DEFAULT 'chair';
+CREATE ONLY room:1 SET name = 'hall', owner = 'ann', gear = [{}, { kind: 'desk' }];
+--> { gear: [{ kind: 'chair' }, { kind: 'desk' }], id: room:1, name: 'hall', owner: 'ann', seats: 0 }
+
+-- A refused write changes nothing, also for the rows before the bad one.
+CREATE room:1 SET name = 'twin';
+--> error: already exists
+INSERT INTO room [{ id: 2, name: 'good' }, { id: 3, name: 3 }];
+--> error: wrong type for the field `name` of room:3
+UPDATE room SET seats = -1;
+--> error: does not meet its ASSERT
+UPDATE room SET colour = 'red';
+--> error: has no field 'colour'
+UPDATE room SET gear[0].legs = 4;
+--> error: has no field 'gear.legs'
+UPDATE room SET owner = 'bo';
+--> error: read-only
+UPDATE room:1 SET id = room:2;
+--> error: cannot be changed
+SELECT id, name, seats FROM room;
+--> [{ id: room:1, name: 'hall', seats: 0 }]
+
+-- The operands of SET see the row as it was.
+CREATE pair:1 SET a = 1, b = 2;
+UPDATE ONLY pair:1 SET a = b, b = a;
+--> { a: 2, b: 1, id: pair:1 }
+
+-- A write that an operand makes to the same record is kept.
+UPDATE ONLY pair:1 SET a = (UPDATE ONLY pair:1 SET c = 9).c;
+--> { a: 9, b: 1, c: 9, id: pair:1 }
+
+-- A subquery in WHERE is evaluated before any row changes.
+INSERT INTO level [{ id: 1, n: 1 }, { id: 2, n: 2 }, { id: 3, n: 3 }];
+UPDATE level SET n += 1 WHERE n = math::min(SELECT VALUE n FROM level) RETURN VALUE id;
+--> [level:1]
+
+CREATE doc:1 SET items = [{ n: 1 }, { n: 2 }, { n: 3 }], gone = NONE;
+UPDATE ONLY doc:1 SET items[WHERE n > 1][0].first = true, items[$].last = true;
+--> { id: doc:1, items: [{ n: 1 }, { first: true, n: 2 }, { last: true, n: 3 }] }
+UPDATE ONLY doc:1 UNSET items[WHERE n > 1];
+--> { id: doc:1, items: [{ n: 1 }] }
+
+-- A failure inside a transaction takes all of it back.
+BEGIN; CREATE doc:2; THROW 'stop'; COMMIT;
+--> error: stop
+BEGIN; CREATE doc:3;
+--> error: no COMMIT
+SELECT VALUE id FROM doc;
+--> [doc:1]
+
+-- An event runs in the writer's transaction.
+DEFINE EVENT guard ON doc WHEN $event = 'DELETE' THEN { CREATE trace:1; THROW 'kept' };
+DELETE doc;
+--> error: kept
+[doc:1.id, trace:1.id];
+--> [doc:1, NONE]
+
+-- INSERT IGNORE takes back what the events of a refused row wrote.
+DEFINE INDEX one_code ON ticket FIELDS code UNIQUE;
+DEFINE EVENT count ON ticket THEN (UPSERT tally:1 SET n += 1);
+INSERT IGNORE INTO ticket [{ code: 1 }, { code: 1 }, { code: 2 }];
+tally:1.n;
+--> 2
+
+DEFINE TABLE note CHANGEFEED 1h INCLUDE ORIGINAL;
+CREATE note:1 SET n = 1; UPDATE note:1 SET n = 2; DELETE note:1;
+SHOW CHANGES FOR TABLE note SINCE d'2999-01-01';
+--> []
