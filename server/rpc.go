@@ -212,3 +212,10 @@ func optionalString(text string) value.Value {
 	}
 	return safeString(text)
 }
+
+// setQuery makes c a query whose text arrived bare.
+func (c *call) setQuery(text []byte) {
+	c.name, c.method = "query", methods["query"]
+	c.params = []value.Value{value.String(string(text))}
+	c.err = checkUTF8("the query", c.params[0].Str())
+}

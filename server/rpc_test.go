@@ -141,16 +141,15 @@ func TestBadRequestsLeaveTheConnectionServing(t *testing.T) {
 	p := s.root()
 	p.write([]byte("\xa3\x62id\x07\x66method\x65query\x66params\x81\xcf\x00"))
 	expect(t, p.receive().Get("id"), "7")
-	results := p.call("query", "'RETURN /a/; RETURN 1'").Items()
+	results := p.call("query", "'RETURN || 1; RETURN 1'").Items()
 	expect(t, results[0].Get("kind"), "'Serialization'")
 	expect(t, results[1].Get("result"), "1")
 }
 
 func TestEveryMethodSurvivesAnyParameters(t *testing.T) {
-	p := serve(t, server.Options{}).root()
+	s := serve(t, server.Options{})
 	for _, method := range server.MethodNames() {
-		p.call("signin", "{user: 'root', pass: 'hunter2'}")
-		p.call("use", "'test', 'test'")
+		p := s.root()
 		for _, param := range []string{"NONE,", "NULL,", "1,", "'',", "'a',", "[],", "{},", "t:1,", "true,"} {
 			for count := range 5 {
 				reply := p.reply(method, strings.Repeat(param, count))

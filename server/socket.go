@@ -17,17 +17,10 @@ import (
 	"github.com/gorilla/websocket"
 
 	"github.com/varodb/varo/sql/fault"
-	"github.com/varodb/varo/sql/value"
 )
 
-const (
-	// maxRequestsInFlight is for one socket. Past it, the socket is not read.
-	maxRequestsInFlight = 256
-	// pingsPerTimeout is how many pings a peer misses before it counts as dead.
-	pingsPerTimeout = 8
-	// lingerTime is how long a closing socket waits for the peer to close too.
-	lingerTime = 250 * time.Millisecond
-)
+// maxRequestsInFlight is for one socket. Past it, the socket is not read.
+const maxRequestsInFlight = 256
 
 // socket serves one WebSocket connection. One goroutine at a time is its reader.
 // A client that waits for each reply has its requests run by the reader itself;
@@ -201,7 +194,7 @@ func (c *socket) receive(request *call) error {
 	case err != nil:
 		return err
 	case c.plainSQL:
-		request.setQuery(message, nil)
+		request.setQuery(message)
 	default:
 		request.decode(c.format, message)
 	}
@@ -268,96 +261,4 @@ func (c *socket) opcode() byte {
 		return websocket.BinaryMessage
 	}
 	return websocket.TextMessage
-}
-
-// control sends a control frame, unless the peer is too far behind to see it soon.
-func (c *socket) control(opcode byte, payload []byte) {
-	if c.out.post(opcode, pauseBytes, payload) == nil {
-		c.out.flush()
-	}
-}
-
-// ping cuts off a peer that has stopped answering or reading.
-func (c *socket) ping() {
-	c.pingMu.Lock()
-	defer c.pingMu.Unlock()
-	if c.ctx.Err() != nil {
-		return
-	}
-	progress := c.out.progress()
-	if c.stuckPings++; progress == 0 || progress != c.lastProgress {
-		c.stuckPings = 0
-	}
-	c.lastProgress = progress
-	if c.silentPings++; c.heard.Swap(false) || c.paused.Load() {
-		c.silentPings = 0
-	}
-	if max(c.silentPings, c.stuckPings) >= pingsPerTimeout {
-		c.server.opts.Logger.Debug("closing an unresponsive connection", "peer", c.ws.RemoteAddr())
-		c.cancel()
-		return
-	}
-	c.control(websocket.PingMessage, nil)
-	c.pingTimer.Reset(c.server.opts.Limits.PeerTimeout / pingsPerTimeout)
-}
-
-// drain makes the socket close once its requests in flight are answered.
-func (c *socket) drain() {
-	c.draining.Store(true)
-	if err := c.out.conn.SetReadDeadline(time.Now()); err != nil {
-		c.cancel()
-	}
-}
-
-// finish frees all that the socket holds. cause is why reading ended.
-func (c *socket) finish(cause error) {
-	draining := errors.Is(cause, errDraining)
-	if !draining {
-		var closed *websocket.CloseError
-		if errors.As(cause, &closed) && closed.Code != websocket.CloseAbnormalClosure {
-			c.sayGoodbye(closed.Code, "", lingerTime)
-		}
-		c.cancel()
-	}
-	c.paused.Store(true)
-	for range cap(c.slots) {
-		c.slots <- struct{}{}
-	}
-	c.held.cancelAll(nil)
-	c.sessions.closeAll()
-	c.session.Close()
-	if draining {
-		c.sayGoodbye(websocket.CloseGoingAway, cause.Error(), c.server.opts.Limits.PeerTimeout)
-		c.linger()
-	}
-	c.cancel()
-	c.out.close()
-	c.pingMu.Lock()
-	c.pingTimer.Stop()
-	c.pingMu.Unlock()
-	c.server.forget(c)
-}
-
-// sayGoodbye sends what is queued and a close frame, if the peer reads them in time.
-func (c *socket) sayGoodbye(code int, reason string, patience time.Duration) {
-	if c.out.conn.SetWriteDeadline(time.Now().Add(patience)) == nil &&
-		c.out.post(websocket.CloseMessage, 0, websocket.FormatCloseMessage(code, reason)) == nil {
-		c.out.close()
-	}
-}
-
-// linger discards input for a moment. Closing with input unread would reset the
-// connection, and the peer could lose its last replies.
-func (c *socket) linger() {
-	if half, ok := c.out.conn.(interface{ CloseWrite() error }); ok && half.CloseWrite() == nil &&
-		c.out.conn.SetReadDeadline(time.Now().Add(lingerTime)) == nil {
-		_, _ = io.Copy(io.Discard, c.out.conn) // However it ends, the socket is done.
-	}
-}
-
-// setQuery makes c a query whose text arrived bare.
-func (c *call) setQuery(text []byte, vars value.Fields) {
-	c.name, c.method = "query", methods["query"]
-	c.params = []value.Value{value.String(string(text)), value.Object(vars)}
-	c.err = checkUTF8("the query", c.params[0].Str())
 }

@@ -34,7 +34,9 @@ func TestASlowRequestHoldsUpNoOtherAndEndsWithItsClient(t *testing.T) {
 	s.startSlowQuery(p, "1h")
 	expect(t, p.query("RETURN 1"), "1")
 	check(t, p.Close())
-	// The test's cleanup fails if shutdown has to cancel the query.
+	ctx, cancel := context.WithTimeout(t.Context(), patience/3)
+	defer cancel()
+	check(t, s.Shutdown(ctx))
 }
 
 func TestPipelinedRequestsAreEachAnsweredOnce(t *testing.T) {
