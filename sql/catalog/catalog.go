@@ -167,7 +167,8 @@ type Field struct {
 
 // FieldName prints the path of a field, without quoting a leading keyword.
 func FieldName(parts []syntax.Part) string {
-	return strings.TrimPrefix(syntax.PrintParts(parts), ".")
+	// After a dot, a keyword is an ordinary name.
+	return strings.TrimPrefix(syntax.Print(&syntax.Path{Start: &syntax.Param{Name: "this"}, Parts: parts}), "$this.")
 }
 
 // Index is an index of a table.
@@ -212,7 +213,7 @@ type Sequence struct {
 	Space        keys.Space
 	Name         string
 	Batch, Start int64
-	Timeout      time.Duration // 0 for no limit.
+	Timeout      time.Duration // Applies where Def has one.
 	Def          *syntax.DefineSequence
 
 	nonce string // Tells this sequence from any other that was given its space.

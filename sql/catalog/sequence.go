@@ -85,7 +85,7 @@ func (s *Sequences) reservation(seq *Sequence) *reservation {
 }
 
 func reserveApart(ctx context.Context, store kv.Store, seq *Sequence) (first, count int64, err error) {
-	if seq.Timeout > 0 {
+	if seq.Def.Timeout != nil {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, seq.Timeout, fault.TimedOut(seq.Timeout))
 		defer cancel()

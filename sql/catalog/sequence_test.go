@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 	"testing"
+
+	"github.com/varodb/varo/sql/fault"
 )
 
 func (f *fixture) draw(s *Sequences, v *View, count int) (values []int64) {
@@ -60,6 +62,16 @@ func TestSequenceEndsAtTheLargestInt(t *testing.T) {
 	f.commit(func(v *View) {
 		if n, err := s.Next(t.Context(), f.store, v.tx, must(v.Database("n", "d")).Sequences["s"]); err == nil {
 			t.Errorf("the sequence went on with %d", n)
+		}
+	})
+}
+
+func TestSequenceTimesOut(t *testing.T) {
+	f := newFixture(t, "DEFINE SEQUENCE s TIMEOUT 0s")
+	f.commit(func(v *View) {
+		_, err := new(Sequences).Next(t.Context(), f.store, v.tx, must(v.Database("n", "d")).Sequences["s"])
+		if err == nil || fault.From(err).Detail != "TimedOut" {
+			t.Errorf("got %v, want a timeout", err)
 		}
 	})
 }

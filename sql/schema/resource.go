@@ -84,7 +84,24 @@ func (r *run) defineBucket(def syntax.DefineBucket) error {
 
 func (r *run) defineAPI(def syntax.DefineAPI) error {
 	def.Path, def.Comment = catalog.Literal(r.apiPath(def.Path)), r.optionalText(def.Comment)
+	def.Config = r.apiConfig(def.Config)
+	def.Actions = each(def.Actions, func(action syntax.APIAction) syntax.APIAction {
+		action.Config = r.apiConfig(action.Config)
+		return action
+	})
+	if def.Mode == syntax.DefineNew {
+		def.Mode = syntax.DefineOverwrite // As in SurrealDB, whose users' scripts count on it.
+	}
 	return r.define(&def, &def.Mode)
+}
+
+// apiConfig resolves the arguments of middleware.
+func (r *run) apiConfig(config syntax.APIConfig) syntax.APIConfig {
+	config.Middleware = each(config.Middleware, func(call *syntax.Call) *syntax.Call {
+		args := each(call.Args, func(arg syntax.Expr) syntax.Expr { return &syntax.Literal{Value: r.eval(arg)} })
+		return &syntax.Call{Name: call.Name, Version: call.Version, Args: args}
+	})
+	return config
 }
 
 // apiPath resolves the path of an API into the one form that names it.

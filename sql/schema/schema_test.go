@@ -36,7 +36,7 @@ func TestEveryKindIsDefinedOnceAndRemoved(t *testing.T) {
 			define := func(mode string) string { return fmt.Sprintf("DEFINE %s %s %s %s;", c.kind, mode, c.name, c.rest) }
 			remove := func(mode string) string { return fmt.Sprintf("REMOVE %s %s %s;", c.kind, mode, c.name) }
 			e.exec(define("") + define("IF NOT EXISTS") + define("OVERWRITE"))
-			if _, err := e.try(define("")); err == nil || !strings.Contains(err.Error(), "already exists") {
+			if _, err := e.try(define("")); strings.Contains(fmt.Sprint(err), "already exists") == (c.kind == "API") {
 				t.Errorf("a second definition gave %v", err)
 			}
 			e.exec(remove("") + remove("IF EXISTS"))
@@ -144,10 +144,19 @@ func TestExpressionsAreResolved(t *testing.T) {
 	e := newEnv(t, `LET $t = 'my table'; LET $f = 'a.b'; LET $more = ['c', 'd']; LET $n = 7;
 		DEFINE FIELD $f ON $t DEFAULT $n COMMENT $n;
 		DEFINE INDEX $f ON $t FIELDS type::field($f), type::fields($more) COMMENT $missing;
-		DEFINE SEQUENCE $f BATCH $n START -3 TIMEOUT '5s'`)
+		DEFINE SEQUENCE $f BATCH $n START -3 TIMEOUT '5s';
+		DEFINE CONFIG API MIDDLEWARE fn::limit($n, $more)`)
+	e.expectListed("INFO FOR DB", "configs", "API MIDDLEWARE fn::limit(7, ['c', 'd']) PERMISSIONS FULL")
 	e.expectListed("INFO FOR TABLE $t", "fields", "DEFINE FIELD a.b ON `my table` DEFAULT $n COMMENT '7' PERMISSIONS FULL")
 	e.expectListed("INFO FOR TABLE $t", "indexes", "DEFINE INDEX `a.b` ON `my table` FIELDS a.b, c, d")
 	e.expectListed("INFO FOR DB", "sequences", "DEFINE SEQUENCE `a.b` BATCH 7 START -3 TIMEOUT 5s")
+}
+
+func TestKeywordFieldIsListedByItsPlainName(t *testing.T) {
+	e := newEnv(t, "DEFINE FIELD `value` ON t")
+	if fields := e.exec("INFO FOR TABLE t").Get("fields"); fields.Get("value").IsNone() {
+		t.Errorf("the fields are %s", fields)
+	}
 }
 
 func TestTypesSpread(t *testing.T) {

@@ -16,6 +16,9 @@ func (r *run) defineDatabase(def syntax.DefineDatabase) error {
 }
 
 func (r *run) defineConfig(def syntax.DefineConfig) error {
+	if def.API != nil {
+		def.API = new(r.apiConfig(*def.API))
+	}
 	if def.Default != nil {
 		defaults := *def.Default
 		for _, name := range []*syntax.Expr{&defaults.Namespace, &defaults.Database} {
