@@ -94,6 +94,9 @@ func open[T element](space keys.Space, def *syntax.HNSWIndex, cache *Cache, intL
 		return nil, fmt.Errorf("DIMENSION, M and M0 of an HNSW index must be at least 1")
 	}
 	m, err := newMeasure[T](def.Distance)
+	if own := floatMetric[T](def.Distance.Name); own != nil && intLimit == 0 {
+		m.distance = own
+	}
 	return &index[T]{space: space, def: def, metric: m, cache: cache, intLimit: intLimit}, err
 }
 

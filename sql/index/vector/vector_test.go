@@ -199,7 +199,7 @@ func recall(tx kv.Txn, ix Index, def *syntax.HNSWIndex, m model, draw func() []f
 		query := draw()
 		bar := m.nearest(def.Distance, query)[k-1].Distance
 		for _, hit := range first(tx, ix, query, k, effort, k) {
-			if hit.Distance <= bar {
+			if hit.Distance <= bar*(1+1e-5) {
 				found++
 			}
 		}
