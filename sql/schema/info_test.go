@@ -99,6 +99,15 @@ func TestStructure(t *testing.T) {
 	}
 }
 
+func TestLiveStructure(t *testing.T) {
+	id := must(value.ParseUUID("018f3c5e-0000-7000-8000-000000000000"))
+	live := value.Field{Name: id.RawString(), Value: value.String("LIVE SELECT a, b FROM t WHERE a > 1 FETCH b")}
+	want := must(syntax.ParseValue("{ cond: 'a > 1', fetch: ['b'], fields: 'a, b', what: 't' }")).With("id", id).With("node", thisNode)
+	if got := showLive(live).structure().value(); !value.Identical(got, want) {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func TestColdCatalogEqualsWarm(t *testing.T) {
 	e := newEnv(t, everything+`DEFINE USER root ON ROOT PASSHASH 'h'; DEFINE ACCESS a ON NS TYPE BEARER FOR USER;
 		DEFINE DATABASE OVERWRITE d STRICT CHANGEFEED 1h; DEFINE NAMESPACE OVERWRITE n COMMENT 'c';

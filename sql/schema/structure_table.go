@@ -1,6 +1,10 @@
 package schema
 
 import (
+	"strings"
+
+	"github.com/google/uuid"
+
 	"github.com/varodb/varo/sql/catalog"
 	"github.com/varodb/varo/sql/syntax"
 	"github.com/varodb/varo/sql/value"
@@ -104,17 +108,30 @@ func showEvent(e *catalog.Event) shown {
 // showLive shows one field of what Env.Lives returns.
 func showLive(live value.Field) shown {
 	return shown{live.Name, live.Value.RawString, func() object {
-		o := object{"id": value.String(live.Name)}
+		o := object{"id": value.String(live.Name), "node": thisNode}
 		if id, err := value.ParseUUID(live.Name); err == nil {
 			o["id"] = id
 		}
 		parsed, _ := syntax.Parse(live.Value.RawString())
 		for _, stmt := range parsed {
 			if stmt, ok := stmt.(*syntax.Live); ok {
+				o.setText("fields", liveFields(stmt))
+				o.setTexts("fetch", each(stmt.Fetch, syntax.Print))
 				o.setSource("what", stmt.From)
 				o.setSource("cond", stmt.Where)
 			}
 		}
 		return o
 	}}
+}
+
+// thisNode names this process, which lists only the live queries that it serves.
+var thisNode = value.UUID(uuid.New())
+
+func liveFields(stmt *syntax.Live) string {
+	if stmt.Diff {
+		return "diff"
+	}
+	alone := syntax.Live{Projection: stmt.Projection, From: &syntax.TableName{Name: "t"}}
+	return strings.TrimSuffix(textAfter("LIVE SELECT ", &alone), " FROM t")
 }
