@@ -200,7 +200,8 @@ func (e *exporter) records(t *catalog.Table) {
 			if into.count > 0 {
 				into.rows = append(into.rows, ", "...)
 			}
-			into.rows = value.AppendText(into.rows, record)
+			// A value's own text does not always parse back: a table's name reads as a field.
+			into.rows = append(into.rows, syntax.Print(&syntax.Literal{Value: record})...)
 			if into.count++; into.count == exportBatchRows || len(into.rows) >= exportBatchBytes {
 				e.flush(into)
 			}

@@ -64,6 +64,15 @@ func TestImportRestoresExport(t *testing.T) {
 	}
 }
 
+func TestExportSpellsOutTableNames(t *testing.T) {
+	e := newEnv(t, "")
+	e.vars["rows"] = value.Array([]value.Value{must(syntax.ParseValue("{ id: t:1 }")).With("of", value.Table("q"))})
+	e.exec("INSERT $rows")
+	if text := e.export(ExportOptions{}); !strings.Contains(text, "of: type::table('q')") {
+		t.Errorf("the export is\n%s", text)
+	}
+}
+
 func TestImportedSequenceGoesOn(t *testing.T) {
 	source := newEnv(t, "DEFINE SEQUENCE s BATCH 10 START 5; sequence::nextval('s')")
 	restored := newEnv(t, source.export(ExportOptions{}))
