@@ -21,8 +21,9 @@ type Duplicate struct {
 	Record value.Value // The id of the record that has them.
 }
 
+// Error keeps a fixed form: the wire has no kind for this error, so apps parse its text.
 func (d *Duplicate) Error() string {
-	return fmt.Sprintf("the unique index `%s` already contains %s, in record `%s`", d.Index, d.Values, d.Record)
+	return fmt.Sprintf("Database index `%s` already contains %s, with record `%s`", d.Index, d.Values, d.Record)
 }
 
 // A value whose key is longer than maxClaimedBytes is claimed by its SHA-256,
