@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/alecthomas/participle/v2"
 	"github.com/alecthomas/participle/v2/lexer"
@@ -178,7 +179,9 @@ func firstOfSequence(terms *[]string) (first []string, optional bool) {
 				starts = append(starts, branch...)
 			}
 		case term[0] != '"':
-			starts = []string{"a " + strings.ToLower(strings.TrimSuffix(term, "Grammar"))}
+			// A grammar that another requires is named after its first keyword.
+			length := strings.IndexFunc(term[1:], unicode.IsUpper)
+			starts = []string{strings.ToUpper(term[:1+max(length, 0)])}
 		case isWordStart(term[1]):
 			starts = []string{strings.Trim(term, `"`)}
 		default:

@@ -169,7 +169,7 @@ type schemaGrammar struct {
 	Full bool `parser:"@( 'SCHEMAFULL' | 'SCHEMAFUL' ) | 'SCHEMALESS'"`
 }
 
-type viewGrammar struct {
+type selectViewGrammar struct {
 	Projection aProjection   `parser:"'SELECT' @@"`
 	From       someIdents    `parser:"'FROM' @@"`
 	Where      Expr          `parser:"( 'WHERE' @@ )?"`
@@ -182,7 +182,7 @@ type defineTableGrammar struct {
 	Drop        bool               `parser:"( @'DROP'"`
 	Schemas     []schemaGrammar    `parser:"| @@"`
 	Type        *tableTypeGrammar  `parser:"| @@"`
-	View        *viewGrammar       `parser:"| 'AS' ( '(' @@ ')' | @@ )"`
+	View        *selectViewGrammar       `parser:"| 'AS' ( '(' @@ ')' | @@ )"`
 	ChangeFeed  *changeFeedGrammar `parser:"| @@"`
 	Permissions tablePermissions   `parser:"| 'PERMISSIONS' @@"`
 	Comment     Expr               `parser:"| 'COMMENT' @@ )*"`

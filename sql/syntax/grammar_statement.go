@@ -234,6 +234,7 @@ func (p *parser) checkKeys(start int, node *Select) {
 		return
 	}
 	selected := map[string]bool{}
+	var longer []string // A GROUP key can also be the beginning of one of these paths.
 	for _, column := range columns {
 		if column.Alias != nil {
 			selected[Print(column.Alias)] = true
@@ -241,6 +242,9 @@ func (p *parser) checkKeys(start int, node *Select) {
 		switch e := column.Expr.(type) {
 		case *Path:
 			selected[Print(e)] = true
+			if node.Group != nil {
+				longer = append(longer, Print(e))
+			}
 		case *Literal:
 			if e.Value.Kind() == value.KindString && column.Alias == nil {
 				selected[Print(pathOf(e.Value.Str()))] = true
@@ -258,13 +262,26 @@ func (p *parser) checkKeys(start int, node *Select) {
 	}
 	check("SPLIT", node.Split...)
 	if node.Group != nil {
-		check("GROUP BY", node.Group.Keys...)
+		slices.Sort(longer)
+		for _, key := range node.Group.Keys {
+			if !beginsAny(longer, Print(key)) {
+				check("GROUP BY", key)
+			}
+		}
 	}
 	if node.Order != nil {
 		for _, term := range node.Order.Terms {
 			check("ORDER BY", term.Path)
 		}
 	}
+}
+
+// beginsAny reports whether one of the sorted paths is key followed by more steps.
+func beginsAny(paths []string, key string) bool {
+	return slices.ContainsFunc([]string{".", "[", "-", "<", "…"}, func(step string) bool {
+		i, _ := slices.BinarySearch(paths, key+step)
+		return i < len(paths) && strings.HasPrefix(paths[i], key+step)
+	})
 }
 
 type selectGrammar struct {

@@ -16,6 +16,7 @@ import (
 func isDigit(c byte) bool     { return '0' <= c && c <= '9' }
 func isWordStart(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' || c == '_' }
 func isWordByte(c byte) bool  { return isWordStart(c) || isDigit(c) }
+func isSpace(c byte) bool     { return c == ' ' || '\t' <= c && c <= '\r' }
 func isQuote(c byte) bool     { return c == '\'' || c == '"' }
 
 // byteAt returns s[i], or 0 outside s.
@@ -38,10 +39,10 @@ func wordEnd(s string, i int) int {
 func (p *parser) spaceEnd(i int) int {
 	for i < len(p.src) {
 		switch c := p.src[i]; {
-		case c == ' ' || '\t' <= c && c <= '\r':
+		case isSpace(c):
 			i++
 		case c == '#' || (c == '-' || c == '/') && byteAt(p.src, i+1) == c:
-			length := strings.IndexAny(p.src[i:], "\n\r\u0085\u2028\u2029")
+			length := strings.IndexAny(p.src[i:], "\n\r")
 			if length < 0 {
 				return len(p.src)
 			}

@@ -215,11 +215,27 @@ func spelled(e Expr) Expr {
 }
 
 func (e *Literal) print(p *printer) {
-	if nodes := spelled(e); nodes != Expr(e) {
+	switch nodes := spelled(e); {
+	case nodes != Expr(e):
 		nodes.print(p)
-	} else {
+	case e.Value.Kind() == value.KindGeometry:
+		p.geometry(e.Value)
+	default:
 		p.value(e.Value)
 	}
+}
+
+// geometry prints coordinates as floats, which the text of a value does not.
+func (p *printer) geometry(v value.Value) {
+	fields := value.GeometryObject(v).Fields()
+	content, kind := fields[0], fields[1]
+	if kind.Value.Str() == "Point" {
+		p.enclosed("(", spelled(&Literal{Value: content.Value}).(*Array).Items, ")")
+		return
+	}
+	p.clause("{ type: ", &Literal{Value: kind.Value})
+	p.clause(", "+content.Name+": ", &Literal{Value: content.Value})
+	p.write(" }")
 }
 
 func (e *Param) print(p *printer)        { p.param(e.Name) }
@@ -441,11 +457,27 @@ func (e *Closure) print(p *printer) {
 	if e.Returns != nil {
 		p.write("-> ", e.Returns.String(), " ")
 	}
-	start := len(p.text)
-	p.expr(e.Body)
-	if p.text[start] == '-' && p.text[start+1] == '>' { // An arrow here begins the type of the result.
-		p.text = append(slices.Insert(p.text, start, '('), ')')
+	if beginsWithPath(e.Body) { // It could be taken for the type of the result, as in || ->a.
+		p.parenthesizedIf(true, e.Body)
+	} else {
+		p.expr(e.Body)
 	}
+}
+
+func beginsWithPath(e Expr) bool {
+	switch e := e.(type) {
+	case *Binary:
+		return beginsWithPath(e.Left)
+	case *Match:
+		return beginsWithPath(e.Left)
+	case *Nearest:
+		return beginsWithPath(e.Left)
+	case *Range:
+		return beginsWithPath(e.Begin)
+	case *Path:
+		return !beginsWithCall(e.Parts)
+	}
+	return false
 }
 
 func (e *Block) print(p *printer) {

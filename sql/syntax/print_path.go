@@ -33,12 +33,15 @@ func needsParentheses(start Expr, parts []Part) bool {
 			return true
 		}
 	}
-	if len(parts) > 0 {
-		if _, invoked := parts[0].(*InvokePart); invoked {
-			return true
-		}
+	return beginsWithCall(parts) || powerOf(start) < powerPath
+}
+
+func beginsWithCall(parts []Part) bool {
+	if len(parts) == 0 {
+		return false
 	}
-	return powerOf(start) < powerPath
+	_, invoked := parts[0].(*InvokePart)
+	return invoked
 }
 
 func (p *printer) path(path *Path) { path.print(p) }

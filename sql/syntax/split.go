@@ -73,6 +73,9 @@ func (s *splitter) next() byte {
 
 // peek returns the next byte, or 0 at the end.
 func (s *splitter) peek() byte {
+	if s.err != nil {
+		return 0
+	}
 	ahead, err := s.in.Peek(1)
 	if err != nil {
 		s.err = err
@@ -103,34 +106,35 @@ func (s *splitter) statement() Piece {
 		case s.err != nil || c == ';' && s.depth <= 0 && s.openIfs <= 0:
 			piece.Text = string(s.text[:end])
 			return piece
-		case c > ' ' && !s.comment(c):
+		case isSpace(c) || s.comment(c):
+			if end == 0 {
+				s.text = s.text[:0]
+			}
+		default:
 			if end == 0 {
 				piece.Line = line
 			}
 			s.token(c)
 			end = len(s.text)
-		case s.err != nil && bytes.Contains(s.text[end:], []byte("/*")): // Perhaps left open.
-			piece.Line, end = max(piece.Line, 1), len(s.text)
-		case end == 0:
-			s.text = s.text[:0]
 		}
 	}
 }
 
-// comment reads the rest of the comment that c begins, if it begins one.
+// comment reads the rest of the comment that c begins, and reports whether
+// there was a whole one.
 func (s *splitter) comment(c byte) bool {
 	switch {
 	case c == '#' || (c == '-' || c == '/') && s.peek() == c:
 		for c != '\n' && c != '\r' && s.err == nil {
 			c = s.next()
 		}
+		return true
 	case c == '/' && s.peek() == '*':
 		s.next()
 		s.through("*/", false)
-	default:
-		return false
+		return s.err == nil
 	}
-	return true
+	return false
 }
 
 // token reads the rest of the token that c begins.
@@ -194,7 +198,7 @@ func (s *splitter) keyword() string {
 }
 
 func (s *splitter) opensArguments() bool {
-	for c := s.peek(); c != 0 && c <= ' '; c = s.peek() {
+	for isSpace(s.peek()) {
 		s.next()
 	}
 	return s.peek() == '('
@@ -222,5 +226,5 @@ func (s *splitter) atRegex() bool {
 	if !s.operand || !s.afterKeyword() {
 		return !s.operand
 	}
-	return s.word == strings.ToUpper(s.word) || s.text[len(s.text)-2] <= ' ' && s.peek() > ' '
+	return s.word == strings.ToUpper(s.word) || isSpace(s.text[len(s.text)-2]) && !isSpace(s.peek())
 }
