@@ -180,7 +180,7 @@ func (s *Session) execute(ctx context.Context, text string, vars value.Fields, h
 	}
 	program, args, err := s.engine.statements.Get(text)
 	if err != nil {
-		return nil, err
+		return nil, fault.Invalid("%w", err)
 	}
 	request := s.engine.exec.NewRequest(ctx, *state, vars)
 	defer request.Close()

@@ -7,6 +7,7 @@ import (
 
 	"github.com/varodb/varo/auth"
 	"github.com/varodb/varo/sql/exec"
+	"github.com/varodb/varo/sql/fault"
 	"github.com/varodb/varo/sql/schema"
 	"github.com/varodb/varo/sql/syntax"
 )
@@ -57,7 +58,7 @@ func (s *Session) Import(ctx context.Context, r io.Reader) (Results, error) {
 			line = piece.Line
 		}
 		if err != nil {
-			return nil, stoppedAt(line, err)
+			return nil, stoppedAt(line, fault.Invalid("%w", err))
 		}
 		if unit = append(unit, trees...); isOpenBlock(unit) {
 			continue
