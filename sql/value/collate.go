@@ -3,37 +3,50 @@ package value
 import (
 	"cmp"
 	"strings"
-	"sync"
+	"unicode"
+	"unicode/utf8"
 
-	"golang.org/x/text/collate"
-	"golang.org/x/text/language"
+	"github.com/gosimple/unidecode"
 )
 
-// A Collator serves one goroutine at a time.
-var (
-	collators        = sync.Pool{New: func() any { return collate.New(language.Und, collate.Loose) }}
-	numericCollators = sync.Pool{New: func() any { return collate.New(language.Und, collate.Loose, collate.Numeric) }}
-)
-
-// CompareText orders strings for ORDER BY. With collate, case and accents only
-// break ties; with numeric, runs of digits compare as numbers.
+// CompareText orders strings for ORDER BY. With collate, letters compare by their
+// lower-case ASCII transliteration and follow all other characters, and the
+// original breaks ties. With numeric, runs of digits compare as numbers.
 func CompareText(a, b string, collate, numeric bool) int {
-	order := 0
-	switch {
-	case collate && numeric:
-		order = cmp.Or(compareCollated(&numericCollators, a, b), cmp.Compare(len(a), len(b)))
-	case collate:
-		order = compareCollated(&collators, a, b)
-	case numeric:
-		order = cmp.Or(compareNatural(a, b), cmp.Compare(len(a), len(b)))
+	x, y := a, b
+	if collate {
+		x, y = collationKey(a), collationKey(b)
 	}
-	return cmp.Or(order, strings.Compare(a, b))
+	if numeric {
+		return cmp.Or(compareNatural(x, y), cmp.Compare(len(x), len(y)), strings.Compare(a, b))
+	}
+	return cmp.Or(strings.Compare(x, y), strings.Compare(a, b))
 }
 
-func compareCollated(pool *sync.Pool, a, b string) int {
-	collator := pool.Get().(*collate.Collator)
-	defer pool.Put(collator)
-	return collator.CompareString(a, b)
+// collationKey puts a zero byte before all but letters and digits, to sort them first.
+func collationKey(s string) string {
+	key := make([]byte, 0, 2*len(s))
+	for _, r := range s {
+		if r < utf8.RuneSelf || !isAlphanumeric(r) {
+			key = appendCollated(key, r)
+			continue
+		}
+		for _, c := range strings.TrimSpace(unidecode.Unidecode(string(r))) {
+			key = appendCollated(key, c)
+		}
+	}
+	return aliasString(key)
+}
+
+func appendCollated(key []byte, r rune) []byte {
+	if !isAlphanumeric(r) {
+		return utf8.AppendRune(append(key, 0), r)
+	}
+	return append(key, byte(unicode.ToLower(r)))
+}
+
+func isAlphanumeric(r rune) bool {
+	return unicode.IsLetter(r) || unicode.IsNumber(r) || r >= utf8.RuneSelf && unicode.Is(unicode.Other_Alphabetic, r)
 }
 
 func compareNatural(a, b string) int {

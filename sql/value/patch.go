@@ -3,6 +3,7 @@ package value
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -63,10 +64,22 @@ func appendDiff(ops []Value, path string, before, after Value) []Value {
 	case Same(before, after):
 		return ops
 	case before.kind == KindString && after.kind == KindString:
-		text := textDiffer.PatchToText(textDiffer.PatchMake(before.Str(), after.Str()))
-		return append(ops, operation("change", path, String(text)))
+		return append(ops, operation("change", path, diffText(before.Str(), after.Str())))
 	}
 	return append(ops, operation("replace", path, after))
+}
+
+// bareStart matches a hunk's range that leaves out its count of 1. Only a header
+// starts with @@, since the other lines start with a sign or a space.
+var bareStart = regexp.MustCompile(`(?m)^(@@ -\d+|@@ \S+ \+\d+) `)
+
+// diffText spells out every count, as SurrealDB does.
+func diffText(before, after string) Value {
+	text := textDiffer.PatchToText(textDiffer.PatchMake(before, after))
+	for range 2 { // A header has two ranges.
+		text = bareStart.ReplaceAllString(text, "$1,1 ")
+	}
+	return String(text)
 }
 
 // Patch applies a JSON Patch, with the "change" operation that Diff makes.

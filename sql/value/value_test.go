@@ -244,6 +244,7 @@ func TestPatch(t *testing.T) {
 		got, err := value.Patch(object("a", array(1, 2), "s", "test"), array(operation))
 		expect(t, operation.String(), got, err, want)
 	}
+	expect(t, "diff", value.Diff(of("a"), of("b")), nil, `[{ op: 'change', path: '', value: '@@ -1,1 +1,1 @@\n-a\n+b\n' }]`)
 	merged := value.Merge(object("a", object("x", 1, "y", 2), "b", 1, "c", 1), object("a", object("x", nil, "z", 3), "b", object("d", 1)))
 	expect(t, "merge", merged, nil, "{ a: { y: 2, z: 3 }, b: { d: 1 }, c: 1 }")
 }
@@ -314,7 +315,7 @@ func TestCompareText(t *testing.T) {
 		collate, numeric bool
 		ascending        []string
 	}{
-		{true, false, []string{"A", "a", "a10", "a2", "B", "é", "f"}},
+		{true, false, []string{"~", "A", "a", "a~", "a10", "a2", "B", "北", "é", "f", "ß", "st"}},
 		{false, true, []string{"B", "a2", "a02", "a10", "f", "é"}},
 		{true, true, []string{"a2", "a02", "a10", "B", "é", "f"}},
 	} {
