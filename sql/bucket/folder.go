@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"strings"
+	"syscall"
 )
 
 // folder keeps each file under its key in a directory. Every access goes
@@ -46,11 +47,10 @@ func (f folder) existing(key string, use func(root *os.Root, name string, info f
 	}
 	return f.open(func(root *os.Root) error {
 		info, err := root.Stat(name)
-		if err != nil {
-			return err
-		}
-		if !info.Mode().IsRegular() {
+		if errors.Is(err, syscall.ENOTDIR) || err == nil && !info.Mode().IsRegular() {
 			return fs.ErrNotExist
+		} else if err != nil {
+			return err
 		}
 		return use(root, name, info)
 	})

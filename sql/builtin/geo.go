@@ -7,7 +7,7 @@ import (
 
 	"github.com/paulmach/orb"
 
-	"github.com/varodb/varo/sql/builtin/precise"
+	"github.com/varodb/varo/sql/precise"
 	"github.com/varodb/varo/sql/value"
 )
 

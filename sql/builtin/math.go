@@ -6,7 +6,7 @@ import (
 
 	"github.com/cockroachdb/apd/v3"
 
-	"github.com/varodb/varo/sql/builtin/precise"
+	"github.com/varodb/varo/sql/precise"
 	"github.com/varodb/varo/sql/value"
 )
 
@@ -94,17 +94,7 @@ func init() {
 		"(2.5) => 3f", rounding(math.Round, apd.RoundHalfEven))
 	declare("math::fixed(n number, places int) number", "Rounds to so many places after the point, at least one.", "(3.14159, 2) => 3.14f", mathFixed)
 	declare("math::sqrt(n number) number", "The square root: a decimal for a decimal, or else a float.",
-		"(9) => 3f", func(_ Env, a []value.Value) (value.Value, error) {
-			if a[0].Kind() != value.KindDecimal || a[0].Decimal().Sign() < 0 {
-				return value.Float(math.Sqrt(a[0].AsFloat())), nil
-			}
-			var root apd.Decimal
-			if _, err := value.DecimalContext.Sqrt(&root, a[0].Decimal()); err != nil {
-				return value.None, err
-			}
-			result, err := value.Decimal(&root)
-			return result.Normalized(), err
-		})
+		"(9) => 3f", func(_ Env, a []value.Value) (value.Value, error) { return squareRoot(a[0]) })
 	declare("math::pow(base number, exponent number) number", "The same as `base ** exponent`.",
 		"(2, 10) => 1024", func(_ Env, a []value.Value) (value.Value, error) { return value.Power(a[0], a[1]) })
 	declare("math::clamp(n number, low number, high number) number", "The nearest number from low to high.",
@@ -112,15 +102,14 @@ func init() {
 			if value.Compare(a[1], a[2]) > 0 {
 				return value.None, invalid("low must not be greater than high")
 			}
-			if kinds := kindsOf(a); kinds != 1<<value.KindInt && kinds&(1<<value.KindDecimal) == 0 {
-				return value.Float(min(max(a[0].AsFloat(), a[1].AsFloat()), a[2].AsFloat())), nil
+			switch {
+			case kindsOf(a) == 1<<value.KindInt:
+				return value.Int(min(max(a[0].Int(), a[1].Int()), a[2].Int())), nil
+			case a[0].Kind() == value.KindDecimal:
+				a[1] = greatest(a[:2], value.None)
+				return value.Cast(least(a[1:], value.None), &value.Type{Kind: value.TypeDecimal})
 			}
-			a[1] = greatest(a[:2], value.None)
-			clamped := least(a[1:], value.None)
-			if kindsOf(a) == 1<<value.KindInt {
-				return clamped, nil
-			}
-			return value.Cast(clamped, &value.Type{Kind: value.TypeDecimal})
+			return value.Float(min(max(a[0].AsFloat(), a[1].AsFloat()), a[2].AsFloat())), nil
 		})
 	declare("math::lerp(from number, to number, fraction number) number", "The number a fraction of the way from one to the other.",
 		"(0, 10, 0.25) => 2.5f", interpolating(func(_ *calculator, gap value.Value) value.Value { return gap }))
@@ -180,6 +169,18 @@ func absolute(n value.Value) (value.Value, error) {
 		return value.Negate(n)
 	}
 	return n, nil
+}
+
+func squareRoot(n value.Value) (value.Value, error) {
+	if n.Kind() != value.KindDecimal || n.Decimal().Sign() < 0 {
+		return value.Float(math.Sqrt(n.AsFloat())), nil
+	}
+	var root apd.Decimal
+	if _, err := value.DecimalContext.Sqrt(&root, n.Decimal()); err != nil {
+		return value.None, err
+	}
+	result, err := value.Decimal(&root)
+	return result.Normalized(), err
 }
 
 func rounding(float func(float64) float64, mode apd.Rounder) body {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/big"
 	"math/rand/v2"
+	"sync"
 	"time"
 
 	"github.com/google/uuid"
@@ -71,10 +72,19 @@ func init() {
 		}).volatile()
 	declare("rand::ulid(time? datetime) string", "A ULID, which sorts by the time given or else by now.",
 		"().is_ulid() => true", func(_ Env, a []value.Value) (value.Value, error) {
-			id, err := newULID(itemOr(a, 0, value.Datetime(time.Now())).Time())
+			if len(a) == 0 {
+				id, err := ulid.New(ulid.Now(), ascending())
+				return value.String(id.String()), err
+			}
+			id, err := newULID(a[0].Time())
 			return value.String(id.String()), err
 		}).volatile()
 }
+
+// ascending makes the ULIDs of one millisecond sort in the order of their making.
+var ascending = sync.OnceValue(func() *ulid.LockedMonotonicReader {
+	return &ulid.LockedMonotonicReader{MonotonicReader: ulid.Monotonic(cryptorand.Reader, 0)}
+})
 
 // newULID counts a time before 1970 as the start of that year.
 func newULID(t time.Time) (ulid.ULID, error) {

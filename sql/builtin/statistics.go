@@ -11,9 +11,9 @@ import (
 
 func init() {
 	declare("math::sum(numbers array<number>) number", "The sum, computed exactly and rounded once.", "([1, 2, 3]) => 6", aggregated("math::sum"))
-	declare("math::mean(numbers array<number>) number", "The average.", "([1, 2]) => 1.5f", aggregated("math::mean"))
-	declare("math::variance(numbers array<number>) number", "The sample variance.", "([1, 3, 5]) => 4f", aggregated("math::variance"))
-	declare("math::stddev(numbers array<number>) number", "The sample standard deviation.", "([1, 3, 5]) => 2f", aggregated("math::stddev"))
+	declare("math::mean(numbers array<number>) number", "The average.", "([1, 2]) => 1.5f", moment("math::mean", (*calculator).mean))
+	declare("math::variance(numbers array<number>) number", "The sample variance.", "([1, 3, 5]) => 4f", moment("math::variance", (*calculator).variance))
+	declare("math::stddev(numbers array<number>) number", "The sample standard deviation.", "([1, 3, 5]) => 2f", moment("math::stddev", (*calculator).deviation))
 	declare("math::product(numbers array<number>) number", "The product.",
 		"([2, 3, 4]) => 24", func(_ Env, a []value.Value) (value.Value, error) {
 			var c calculator
@@ -167,4 +167,40 @@ func aggregated(name string) body {
 		}
 		return total.Result()
 	}
+}
+
+// moment is aggregated, which always gives a float, except that no numbers give
+// NaN and decimals give a decimal.
+func moment(name string, ofDecimals func(*calculator, []value.Value) value.Value) body {
+	ofOthers := aggregated(name)
+	return func(env Env, a []value.Value) (value.Value, error) {
+		switch kinds := kindsOf(a[0].Items()); {
+		case kinds == 0:
+			return notANumber, nil
+		case kinds&(1<<value.KindDecimal) == 0:
+			return ofOthers(env, a)
+		}
+		var c calculator
+		return c.result(ofDecimals(&c, a[0].Items()))
+	}
+}
+
+func (c *calculator) mean(numbers []value.Value) value.Value {
+	sum := value.Int(0)
+	for _, n := range numbers {
+		sum = c.add(sum, n)
+	}
+	return c.apply(value.Divide, sum, count(len(numbers)))
+}
+
+func (c *calculator) variance(numbers []value.Value) value.Value {
+	gaps := c.each(value.Subtract, numbers, c.mean(numbers)).Items()
+	return c.apply(value.Divide, c.dot(gaps, gaps), count(max(len(numbers)-1, 1)))
+}
+
+func (c *calculator) deviation(numbers []value.Value) (root value.Value) {
+	if variance := c.variance(numbers); c.err == nil {
+		root, c.err = squareRoot(variance)
+	}
+	return root
 }

@@ -1,6 +1,8 @@
 package builtin
 
 import (
+	"strconv"
+
 	"github.com/varodb/varo/sql/value"
 )
 
@@ -101,8 +103,11 @@ func typeRecord(_ Env, a []value.Value) (value.Value, error) {
 
 // plainText is a value as text, with a table's name bare and no suffix on a number.
 func plainText(v value.Value) string {
-	if v.Kind() == value.KindTable {
+	switch v.Kind() {
+	case value.KindTable:
 		return v.Str()
+	case value.KindFloat:
+		return strconv.FormatFloat(v.Float(), 'f', -1, 64)
 	}
 	return v.RawString()
 }

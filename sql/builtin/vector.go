@@ -5,8 +5,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/varodb/varo/sql/builtin/precise"
 	"github.com/varodb/varo/sql/metric"
+	"github.com/varodb/varo/sql/precise"
 	"github.com/varodb/varo/sql/value"
 )
 

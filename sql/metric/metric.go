@@ -8,7 +8,7 @@ package metric
 import (
 	"math"
 
-	"github.com/varodb/varo/sql/builtin/precise"
+	"github.com/varodb/varo/sql/precise"
 )
 
 // Float is the type of a vector's elements.
