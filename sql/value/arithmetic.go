@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/cockroachdb/apd/v3"
+
+	"github.com/varodb/varo/sql/precise"
 )
 
 // OperandError says that an operator does not apply to its operands, or that
@@ -38,7 +40,7 @@ var (
 	multiplication = operator{"*", multiplyInts, func(a, b float64) float64 { return a * b }, DecimalContext.Mul}
 	division       = operator{"/", divideInts, func(a, b float64) float64 { return a / b }, divideDecimals}
 	remainder      = operator{"%", remainderOfInts, math.Mod, DecimalContext.Rem}
-	power          = operator{"**", powerOfInts, math.Pow, powerOfDecimals}
+	power          = operator{"**", powerOfInts, precise.Pow, powerOfDecimals}
 )
 
 func (op *operator) apply(a, b Value) (Value, error) {
