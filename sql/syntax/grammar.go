@@ -122,12 +122,16 @@ func grammarOf[G any]() *participle.Parser[G] {
 	return built.(*participle.Parser[G])
 }
 
-// parseStatement reads as much as the grammar G matches.
+// parseStatement reads as much as the grammar G matches. Bare names in it are
+// fields, wherever it stands.
 func parseStatement[G any](p *parser) *G {
 	tokens := spareTapes.Get().(*lexer.PeekingLexer)
 	written := tokens.Range(0, tapeLength)
 	tapeOwners.Store(&written[0], p)
+	outer := p.tableNames
+	p.tableNames = false
 	defer func() {
+		p.tableNames = outer
 		tapeOwners.Delete(&written[0])
 		for i := range written {
 			written[i].Value = "" // A spare tape must not keep the text alive.

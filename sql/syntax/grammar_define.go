@@ -182,7 +182,7 @@ type defineTableGrammar struct {
 	Drop        bool               `parser:"( @'DROP'"`
 	Schemas     []schemaGrammar    `parser:"| @@"`
 	Type        *tableTypeGrammar  `parser:"| @@"`
-	View        *selectViewGrammar       `parser:"| 'AS' ( '(' @@ ')' | @@ )"`
+	View        *selectViewGrammar `parser:"| 'AS' ( '(' @@ ')' | @@ )"`
 	ChangeFeed  *changeFeedGrammar `parser:"| @@"`
 	Permissions tablePermissions   `parser:"| 'PERMISSIONS' @@"`
 	Comment     Expr               `parser:"| 'COMMENT' @@ )*"`

@@ -76,7 +76,7 @@ func (o *aCount) Parse(t tokens) error        { return handOver(t, &o.N, (*parse
 func (o *aFloat) Parse(t tokens) error        { return handOver(t, &o.F, (*parser).finiteFloat) }
 func (o *aDuration) Parse(t tokens) error     { return handOver(t, &o.Value, (*parser).duration) }
 func (o *aType) Parse(t tokens) error         { return handOver(t, &o.Type, (*parser).fullType) }
-func (o *aBlock) Parse(t tokens) error        { return handOver(t, &o.Block, (*parser).fieldBlock) }
+func (o *aBlock) Parse(t tokens) error        { return handOver(t, &o.Block, (*parser).block) }
 func (o *aPath) Parse(t tokens) error         { return handOver(t, &o.Path, (*parser).fieldPath) }
 func (o *aRecord) Parse(t tokens) error       { return handOver(t, &o.ID, (*parser).recordID) }
 func (o *aLevel) Parse(t tokens) error        { return handOver(t, &o.Level, (*parser).level) }
@@ -151,14 +151,6 @@ func (p *parser) nameExpr() Expr {
 	return e
 }
 
-func (p *parser) fieldBlock() *Block {
-	outer := p.tableNames
-	p.tableNames = false
-	block := p.block()
-	p.tableNames = outer
-	return block
-}
-
 func (p *parser) finiteFloat() float64 {
 	start, f := p.pos, p.number().AsFloat()
 	if math.IsNaN(f) || math.IsInf(f, 0) {
@@ -167,6 +159,7 @@ func (p *parser) finiteFloat() float64 {
 	return f
 }
 
+// levelNames has the long names, then the short ones in the same order.
 var levelNames = []string{LevelRoot: "ROOT", LevelNamespace: "NAMESPACE", LevelDatabase: "DATABASE", "KV", "NS", "DB"}
 
 func (p *parser) level() *Level { return new(Level(p.choose(levelNames) % 3)) }
@@ -338,7 +331,6 @@ func (p *parser) liveID() Expr {
 	return &Param{Name: p.paramName()}
 }
 
-// functionParams reads the parameters of DEFINE FUNCTION, and returns at its body or arrow.
 func (p *parser) functionParams() []TypedParam {
 	p.expect("(")
 	return until(p, ")", func(p *parser) TypedParam {
@@ -381,4 +373,15 @@ func (p *parser) filter() AnalyzerFilter {
 	}
 	p.expect(")")
 	return filter
+}
+
+// versionstamp reads the number or datetime after SHOW CHANGES … SINCE.
+func (p *parser) versionstamp() Expr {
+	if p.stringPrefix() == 'd' {
+		return p.prefixedString()
+	}
+	if !isDigit(p.peek()) {
+		p.expected("a versionstamp or a datetime")
+	}
+	return &Literal{Value: value.Int(p.integer(0, math.MaxInt64))}
 }

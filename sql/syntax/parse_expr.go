@@ -1,7 +1,6 @@
 package syntax
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -318,70 +317,6 @@ func (p *parser) named() Expr {
 		return &TableName{Name: name}
 	}
 	return p.pathFrom(&Path{Parts: []Part{&FieldPart{Name: name}}})
-}
-
-// qualifiedName reads names that are joined by ::.
-func (p *parser) qualifiedName() string {
-	return strings.Join(separated(p, "::", (*parser).nameSegment), "::")
-}
-
-func (p *parser) nameSegment() string {
-	start, name := p.pos, p.ident()
-	if strings.Contains(name, ":") {
-		p.failAt(start, "the name of a function cannot hold a colon")
-	}
-	return name
-}
-
-// callOrConstant reads on from the first segment of a function's or constant's name.
-func (p *parser) callOrConstant(first string) Expr {
-	start := p.end
-	name, rest := strings.ToLower(first), ""
-	if strings.Contains(name, ":") {
-		p.failAt(start, "the name of a function cannot hold a colon")
-	}
-	if p.eat("::") {
-		rest = "::" + p.qualifiedName()
-	}
-	switch {
-	case rest != "" && (name == "ml" || name == "silo"):
-		node := &Call{Name: name + rest, Version: p.version()}
-		if name == "silo" && p.eat("::") {
-			node.Name += "::" + p.qualifiedName()
-		}
-		node.Args = p.arguments()
-		return node
-	case rest != "" && (name == "fn" || name == "mod"):
-		return &Call{Name: name + rest, Args: p.arguments()}
-	case p.at("("):
-		return &Call{Name: name + strings.ToLower(rest), Args: p.arguments()}
-	}
-	return &Constant{Name: name + strings.ToLower(rest)}
-}
-
-// version reads <major.minor.patch>.
-func (p *parser) version() string {
-	p.expect("<")
-	var numbers [3]int64
-	for i := range numbers {
-		if i > 0 {
-			p.expect(".")
-		}
-		end := digitsEnd(p.src, p.pos)
-		number := bareKey(p.src[p.pos:end])
-		if number.Kind() != value.KindInt {
-			p.expected("a version such as 1.0.0")
-		}
-		numbers[i] = number.Int()
-		p.advanceTo(end)
-	}
-	p.expect(">")
-	return fmt.Sprintf("%d.%d.%d", numbers[0], numbers[1], numbers[2])
-}
-
-func (p *parser) arguments() []Expr {
-	p.expect("(")
-	return until(p, ")", (*parser).expr)
 }
 
 func (p *parser) array() Expr {

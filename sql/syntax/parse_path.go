@@ -1,7 +1,8 @@
 package syntax
 
 import (
-	"math"
+	"fmt"
+	"strings"
 
 	"github.com/varodb/varo/sql/value"
 )
@@ -269,13 +270,67 @@ func (p *parser) lookupTargets() []LookupTarget {
 	})
 }
 
-// versionstamp reads the number or datetime after SHOW CHANGES … SINCE.
-func (p *parser) versionstamp() Expr {
-	if p.stringPrefix() == 'd' {
-		return p.prefixedString()
+// qualifiedName reads names that are joined by ::.
+func (p *parser) qualifiedName() string {
+	return strings.Join(separated(p, "::", (*parser).nameSegment), "::")
+}
+
+func (p *parser) nameSegment() string {
+	start := p.pos
+	return p.checkSegment(start, p.ident())
+}
+
+// checkSegment refuses a quoted name that would print as several segments.
+func (p *parser) checkSegment(at int, name string) string {
+	if strings.Contains(name, ":") {
+		p.failAt(at, "the name of a function cannot hold a colon")
 	}
-	if !isDigit(p.peek()) {
-		p.expected("a versionstamp or a datetime")
+	return name
+}
+
+// callOrConstant reads on from the first segment of a function's or constant's name.
+func (p *parser) callOrConstant(first string) Expr {
+	name, rest := strings.ToLower(p.checkSegment(p.end, first)), ""
+	if p.eat("::") {
+		rest = "::" + p.qualifiedName()
 	}
-	return &Literal{Value: value.Int(p.integer(0, math.MaxInt64))}
+	switch {
+	case rest != "" && (name == "ml" || name == "silo"):
+		node := &Call{Name: name + rest, Version: p.version()}
+		if name == "silo" && p.eat("::") {
+			node.Name += "::" + p.qualifiedName()
+		}
+		node.Args = p.arguments()
+		return node
+	case rest != "" && (name == "fn" || name == "mod"):
+		return &Call{Name: name + rest, Args: p.arguments()}
+	case p.at("("):
+		return &Call{Name: name + strings.ToLower(rest), Args: p.arguments()}
+	}
+	return &Constant{Name: name + strings.ToLower(rest)}
+}
+
+// version reads <major.minor.patch>.
+func (p *parser) version() string {
+	p.expect("<")
+	var numbers [3]int64
+	for i := range numbers {
+		if i > 0 {
+			p.expect(".")
+		}
+		end := digitsEnd(p.src, p.pos)
+		number := bareKey(p.src[p.pos:end])
+		if number.Kind() != value.KindInt {
+			p.expected("a version such as 1.0.0")
+		}
+		numbers[i] = number.Int()
+		p.advanceTo(end)
+	}
+	p.expect(">")
+	return fmt.Sprintf("%d.%d.%d", numbers[0], numbers[1], numbers[2])
+}
+
+func (p *parser) arguments() []Expr {
+	p.expect("(")
+	return until(p, ")", (*parser).expr)
 }

@@ -96,7 +96,7 @@ func TestPrecedence(t *testing.T) {
 
 func TestBareNames(t *testing.T) {
 	var tables []string
-	Walk(mustParse(t, "SELECT a FROM b, [c], d.e, (SELECT f FROM g WHERE h) WHERE i"), func(e Expr) bool {
+	Walk(mustParse(t, "SELECT a FROM b, [c], d.e, (UPDATE g SET f[h] = 1) WHERE i"), func(e Expr) bool {
 		if table, ok := e.(*TableName); ok {
 			tables = append(tables, table.Name)
 		}

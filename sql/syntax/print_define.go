@@ -66,7 +66,8 @@ func (p *printer) permissions(all Permissions, actions []string) {
 			groups = append(groups, group{[]string{action}, text})
 		}
 	}
-	if len(groups) == 1 && all.Select.Where == nil {
+	// NONE is short for all four actions only, and a field has three.
+	if len(groups) == 1 && all.Select.Where == nil && (all.Select.Full || len(actions) == len(permissionNames)) {
 		p.write(" PERMISSIONS", groups[0].text)
 		return
 	}
