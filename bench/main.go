@@ -58,7 +58,7 @@ func main() {
 	flag.IntVar(&o.rooms, "rooms", 10_000, "rows in the rooms suite")
 	flag.IntVar(&o.size, "size", 100_000, "rows in the documents suite")
 	flag.IntVar(&o.searchSize, "search-size", 100_000, "rows in the text and vectors suites")
-	flag.IntVar(&o.memoryMiB, "memory", 4096, "memory that PostgreSQL is sized for, in `MiB`")
+	flag.IntVar(&o.memoryMiB, "memory", 4096, "memory that Varo and PostgreSQL are sized for, in `MiB`")
 	flag.StringVar(&o.dir, "dir", os.TempDir(), "where the servers keep their data; it should be on a real disk")
 	flag.StringVar(&o.varo, "varo", "", "the varo `binary` (default: run make build, and take bin/varo)")
 	flag.StringVar(&o.postgresBin, "postgres-bin", "", "`directory` of initdb and postgres (default: from pg_config)")

@@ -102,7 +102,7 @@ func startVaro(ctx context.Context, o *options, store string) (target, error) {
 		store = "rocksdb://" + filepath.Join(server.dir, "data")
 	}
 	address, password := fmt.Sprintf("127.0.0.1:%d", server.port), rand.Text()
-	cmd := exec.Command(o.varo, "start", "--bind", address, store)
+	cmd := exec.Command(o.varo, "start", "--bind", address, "--memory-limit", fmt.Sprintf("%dMiB", o.memoryMiB), store)
 	cmd.Env = append(os.Environ(), "SURREAL_USER=root", "SURREAL_PASS="+password)
 	v := &varo{server: server}
 	err = server.start(ctx, cmd, func() (err error) {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"strings"
 	"time"
 
 	"github.com/varodb/varo/auth"
@@ -18,9 +19,6 @@ import (
 	"github.com/varodb/varo/sql/syntax"
 )
 
-// statementCacheBytes bounds the cache of compiled statements.
-const statementCacheBytes = 32 << 20
-
 // Options configures an Engine. The zero value is the safe default.
 type Options struct {
 	Capabilities *auth.Capabilities
@@ -30,11 +28,15 @@ type Options struct {
 	// transaction. Zero means no limit.
 	QueryTimeout, TransactionTimeout time.Duration
 	Logger                           *slog.Logger
+	// MemoryLimit is the memory of the whole process, in bytes. Zero means that
+	// of its cgroup, or else of the machine.
+	MemoryLimit int64
 }
 
 // Engine is an open database. It is safe for concurrent use.
 type Engine struct {
 	store      kv.Store
+	memory     Memory
 	exec       *exec.Engine
 	access     *access.Service
 	statements *syntax.Cache[*exec.Program]
@@ -44,11 +46,15 @@ type Engine struct {
 
 // Open opens the store that a URL such as memory or rocksdb://DIR names.
 func Open(storeURL string, options Options) (*Engine, error) {
-	store, err := open.Store(storeURL, open.Options{})
+	memory, err := divideMemory(options.MemoryLimit, strings.HasPrefix(storeURL, "rocksdb:"))
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{store: store, statements: syntax.NewCache(statementCacheBytes, exec.Compile), stranger: auth.Anonymous()}
+	store, err := open.Store(storeURL, open.Options{CacheBytes: memory.store})
+	if err != nil {
+		return nil, err
+	}
+	e := &Engine{store: store, memory: memory, statements: syntax.NewCache(int(memory.statements), exec.Compile), stranger: auth.Anonymous()}
 	if options.Unauthenticated {
 		e.stranger = auth.Unrestricted()
 	}
@@ -56,7 +62,8 @@ func Open(storeURL string, options Options) (*Engine, error) {
 	e.exec = exec.New(store, exec.Options{
 		Capabilities: cmp.Or(options.Capabilities, auth.DefaultCapabilities()), Logger: log,
 		QueryTimeout: options.QueryTimeout, TransactionTimeout: options.TransactionTimeout,
-		Recheck: access.Recheck, RunAccess: access.Run, InvokeAPI: api.Invoke,
+		VectorCacheBytes: memory.vectors,
+		Recheck:          access.Recheck, RunAccess: access.Run, InvokeAPI: api.Invoke,
 	})
 	e.access = access.New(e.exec, log)
 	return e, nil

@@ -8,18 +8,36 @@ import (
 	"net/http"
 	"net/http/pprof"
 	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"sync"
 	"time"
 )
 
-// headroom is never touched, so it takes no physical memory. The collector counts
-// it as live, and so runs after every 64 MiB of garbage instead of every 4 MiB
-// while the real heap is small. A higher GOGC would multiply a large heap too.
-var headroom []byte
+// minGarbageBytes is how much garbage gathers before a collection, room permitting.
+const minGarbageBytes = 128 << 20
 
-func reserveHeadroom() {
-	if headroom == nil && os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		headroom = make([]byte, 64<<20)
+var startPacing = sync.OnceFunc(pace)
+
+// limitHeap keeps the Go runtime inside limit, unless its own variables say otherwise.
+func limitHeap(limit int64) {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(limit)
 	}
+	if os.Getenv("GOGC") == "" {
+		startPacing()
+	}
+}
+
+// pace sets the next collection's goal, and runs again after that collection. A
+// fixed GOGC would either collect a small heap too often or multiply a large one.
+func pace() {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	// The runtime scales its least goal, of 4 MiB, by the same percentage.
+	debug.SetGCPercent(int(max(100, 100*minGarbageBytes/max(live[0].Value.Uint64(), 4<<20))))
+	runtime.AddCleanup(new(*byte), func(struct{}) { pace() }, struct{}{})
 }
 
 // serveProfiles serves /debug/pprof. It asks for no credentials, and so takes

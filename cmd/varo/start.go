@@ -54,7 +54,6 @@ func start(cmd *cobra.Command, flags *startFlags, storeURL string) (err error) {
 	defer stopSignals()
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stopSignals)
-	reserveHeadroom()
 
 	// Listening comes first, so that a taken port leaves no new store behind.
 	listener, err := net.Listen("tcp", flags.bind)
@@ -79,11 +78,13 @@ func start(cmd *cobra.Command, flags *startFlags, storeURL string) (err error) {
 	engine, err := sql.Open(storeURL, sql.Options{
 		Capabilities: opts.Capabilities, Unauthenticated: flags.unauthenticated,
 		QueryTimeout: flags.queryTimeout, TransactionTimeout: flags.transactionTimeout, Logger: log,
+		MemoryLimit: flags.memoryLimit,
 	})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, engine.Close()) }()
+	limitHeap(engine.Memory().GoHeap)
 	if !flags.noBanner {
 		cmd.Printf("Varo %s, compatible with SurrealDB %s\n", buildVersion(), server.CompatibleVersion)
 	}

@@ -23,6 +23,7 @@ type startFlags struct {
 	unauthenticated, noBanner         bool
 	queryTimeout, transactionTimeout  time.Duration
 	shutdownTimeout                   time.Duration
+	memoryLimit                       int64
 	importFile                        string
 	defaultNamespace, defaultDatabase string
 	noDefaults                        bool
@@ -41,6 +42,8 @@ func (s *startFlags) register(flags *pflag.FlagSet) {
 	flags.DurationVar(&s.queryTimeout, "query-timeout", 0, "longest that a query may run")
 	flags.DurationVar(&s.transactionTimeout, "transaction-timeout", 0, "longest that a transaction may run")
 	flags.DurationVar(&s.shutdownTimeout, "shutdown-timeout", 20*time.Second, "how long requests may finish after SIGTERM")
+	flags.Var((*byteSize)(&s.memoryLimit), "memory-limit", "most memory to use, such as 512MiB (default that of the cgroup or the machine)")
+	flags.Lookup("memory-limit").DefValue = ""
 	flags.StringVar(&s.importFile, "import-file", "", "SurrealQL file to run before serving")
 	flags.StringVar(&s.defaultNamespace, "default-namespace", "main", "namespace to create in a new store")
 	flags.StringVar(&s.defaultDatabase, "default-database", "main", "database to create in a new store")

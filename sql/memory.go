@@ -1,0 +1,46 @@
+package sql
+
+import (
+	"fmt"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+	"github.com/dustin/go-humanize"
+)
+
+// MinMemoryLimit is the smallest memory limit that an engine can work in.
+const MinMemoryLimit = 256 << 20
+
+// Memory is how a limit is divided. All sizes are in bytes. docs/memory.md gives the reasons.
+type Memory struct {
+	Limit int64
+	// GoHeap is what the Go runtime may take, garbage included. The program that
+	// embeds the engine sets it, as the runtime is the whole process's.
+	GoHeap int64
+
+	store, vectors, statements int64
+}
+
+// divideMemory divides limit, or else that of the cgroup or the machine.
+func divideMemory(limit int64, onDisk bool) (m Memory, err error) {
+	if limit == 0 {
+		found, err := memlimit.ApplyFallback(memlimit.FromCgroup, memlimit.FromSystem)()
+		if err != nil {
+			return m, fmt.Errorf("find how much memory there is: %w", err)
+		}
+		limit = int64(found)
+	}
+	if limit < MinMemoryLimit {
+		return m, fmt.Errorf("the memory limit must be at least %s", humanize.IBytes(MinMemoryLimit))
+	}
+	// What is left after the program's own code, stacks and allocators.
+	usable := limit - 64<<20 - limit/32
+	m = Memory{Limit: limit, GoHeap: usable, vectors: usable / 12, statements: min(usable/64, 32<<20)}
+	if m.store = min(usable/8, 256<<20); onDisk {
+		m.store = usable * 46 / 100
+		m.GoHeap -= m.store / 2 // That half is RocksDB's.
+	}
+	return m, nil
+}
+
+// Memory returns how the engine has divided its limit.
+func (e *Engine) Memory() Memory { return e.memory }
