@@ -46,7 +46,7 @@ func (s searcher) write() string {
 func (s searcher) query() string {
 	a, b, n := "a @1,"+[]string{"AND", "OR"}[s.IntN(2)]+"@ "+s.words(2), "b @2@ "+s.words(1), fmt.Sprint("n = ", s.IntN(20))
 	if s.IntN(4) == 0 { // The effort is enough for an exact answer.
-		return "SELECT id, vector::distance::knn() AS d FROM t %s WHERE v <|7,1000|> " + s.point() + " AND " + []string{"true", n, a}[s.IntN(3)]
+		return "SELECT id, vector::distance::knn() AS d FROM t %s WHERE v <|7,1000|> " + s.point() + " AND " + []string{"true", n, a, "a @@ 'w25'", "n < 20 AND b CONTAINS 'w9'"}[s.IntN(5)]
 	}
 	cond := []string{a, a + " AND " + n, a + " OR " + b, b + " AND " + a, a + " OR " + n, n + " AND !(" + a + ")"}[s.IntN(6)]
 	rest := []string{"ORDER BY id", "LIMIT 5", "ORDER BY s DESC LIMIT 5 START 2", "ORDER BY s DESC, id LIMIT 9", "ORDER BY s LIMIT 3"}[s.IntN(5)]

@@ -162,6 +162,12 @@ func (t *Tx) openScan(s *scan, q *query, tb *table, ids *value.Span, want int) e
 	if ids != nil {
 		return nil
 	}
+	return t.planScan(s)
+}
+
+// planScan has the planner choose among the ordinary indexes.
+func (t *Tx) planScan(s *scan) error {
+	q, tb, want := s.query, s.table, s.want
 	p := q.planFor(tb, t.restricted(auth.View))
 	operands, err := t.appendEach(make([]value.Value, 0, len(p.operands)), p.operands)
 	if err != nil {

@@ -1,19 +1,26 @@
 package exec
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/varodb/varo/sql/builtin"
 	"github.com/varodb/varo/sql/index/topk"
 	"github.com/varodb/varo/sql/index/vector"
+	"github.com/varodb/varo/sql/keys"
 	"github.com/varodb/varo/sql/syntax"
 	"github.com/varodb/varo/sql/value"
 )
 
 // defaultEffort is the width of a search by <|k|> alone.
 const defaultEffort = 40
+
+// patience is how many rows the graph may propose for each one wanted, before
+// the filter counts as narrow.
+const patience = 32
 
 var errNearestPlace = errors.New("<|k|> may stand once in a WHERE clause, alone or joined to the rest by AND")
 
@@ -24,6 +31,7 @@ type nearest struct {
 	*syntax.Nearest
 	field, query evalFunc
 	column       string
+	plainField   string // The field's name, if it is one of the row itself.
 }
 
 // nearestRun is the state of a nearest in one run of its statement.
@@ -46,6 +54,9 @@ type nearestRun struct {
 
 func (c *compiler) newNearest(e *syntax.Nearest) *nearest {
 	n := &nearest{Nearest: e, field: c.expr(e.Left), query: c.expr(e.Right), column: columnName(e.Left)}
+	if names, ok := fieldNames(e.Left); ok && len(names) == 1 {
+		n.plainField = names[0]
+	}
 	if usesRow(e.Right) {
 		n.query = failing(errors.New("the right side of <|k|> may not depend on the row"))
 	}
@@ -73,7 +84,7 @@ func (t *Tx) openNearest(run *searchRun, tb *table) (_ *index, err error) {
 			return nil, err
 		}
 		var ok bool
-		if state.point, ok = appendFloats(nil, target); !ok {
+		if state.point, ok = target.AppendFloats(nil); !ok {
 			return nil, fmt.Errorf("the right side of <|k|> must be an array of numbers, but is %s", target)
 		}
 		if n.Distance != nil {
@@ -104,20 +115,6 @@ func (t *Tx) openNearest(run *searchRun, tb *table) (_ *index, err error) {
 	return ix, nil
 }
 
-// appendFloats reports false unless v is an array of numbers.
-func appendFloats(floats []float64, v value.Value) ([]float64, bool) {
-	if v.Kind() != value.KindArray {
-		return floats, false
-	}
-	for _, item := range v.Items() {
-		if !item.IsNumber() {
-			return floats, false
-		}
-		floats = append(floats, item.AsFloat())
-	}
-	return floats, true
-}
-
 // measureRow finds the current row's distance, if it has a vector that fits.
 func (t *Tx) measureRow(run *searchRun) (bool, error) {
 	state := &run.vectors
@@ -133,26 +130,31 @@ func (t *Tx) measureRow(run *searchRun) (bool, error) {
 			return false, err
 		}
 	}
-	v, err := run.nearest.field(t)
-	if err != nil {
-		return false, err
-	}
 	var ok bool
-	if state.metric == nil {
+	if name := run.nearest.plainField; name != "" && state.metric != nil && t.row.this.Kind() == value.KindObject {
+		state.room, ok = t.row.this.AppendFloatsOf(state.room[:0], name)
+	} else if v, err := run.nearest.field(t); err != nil {
+		return false, err
+	} else if state.metric != nil {
+		state.room, ok = v.AppendFloats(state.room[:0])
+	} else {
 		state.distance, ok = state.search.Distance(v)
 		return ok, nil
 	}
-	if state.room, ok = appendFloats(state.room[:0], v); !ok || len(state.room) != len(state.point) {
-		return false, nil
+	if ok = ok && len(state.room) == len(state.point); ok {
+		state.distance = state.metric(state.point, state.room)
 	}
-	state.distance = state.metric(state.point, state.room)
-	return true, nil
+	return ok, nil
 }
 
 // nearestRecords passes on the records that the index proposes, until k of
-// them have met the WHERE clause.
+// them have met the WHERE clause. If few do, and another index can find those
+// that do, it passes on all of these instead.
 func (t *Tx) nearestRecords(run *searchRun, s *scan, visit recordVisitor) error {
 	n, state := run.nearest, &run.vectors
+	if n.K == 0 {
+		return nil
+	}
 	goal := state.accepted + n.K
 	f := fetcher[float64]{t: t, table: s.table, size: n.K}
 	f.tell = func(distance float64) { state.distance, state.pinned = distance, true }
@@ -165,10 +167,52 @@ func (t *Tx) nearestRecords(run *searchRun, s *scan, visit recordVisitor) error 
 	if effort == 0 {
 		effort = defaultEffort
 	}
-	if err := state.search.Nearest(n.K, effort, func(hit vector.Hit) (bool, error) { return f.add(hit.Record, hit.Distance) }); err != nil {
+	var proposed [][]byte
+	var other recordSource
+	err := state.search.Nearest(n.K, effort, func(hit vector.Hit) (more bool, err error) {
+		if len(proposed) == patience*n.K {
+			if other, err = t.narrowSource(run, s); other != nil || err != nil {
+				return false, err
+			}
+		}
+		if len(proposed) <= patience*n.K {
+			proposed = append(proposed, hit.Record)
+		}
+		return f.add(hit.Record, hit.Distance)
+	})
+	if err == nil {
+		err = f.flush()
+	}
+	if err != nil || other == nil || f.stopped {
 		return err
 	}
-	return f.flush()
+	slices.SortFunc(proposed, bytes.Compare)
+	return other(func(records [][]byte) (bool, error) {
+		return visit(slices.DeleteFunc(slices.Clone(records), func(record []byte) bool {
+			t.key = keys.AppendRecordKey(t.key[:0], value.Encoded(record).Get("id").Record().Key)
+			_, seen := slices.BinarySearchFunc(proposed, t.key, bytes.Compare)
+			return seen
+		}))
+	})
+}
+
+// recordSource passes on stored records.
+type recordSource func(recordVisitor) error
+
+// narrowSource returns the rows that other indexes give for the rest of the
+// WHERE clause, or nil if that would take the whole table.
+func (t *Tx) narrowSource(run *searchRun, s *scan) (recordSource, error) {
+	other := &scan{query: s.query, table: s.table}
+	if err := t.planScan(other); err != nil {
+		return nil, err
+	}
+	if !other.access.ScansTable() {
+		return func(visit recordVisitor) error { return other.plannedRecords(t, visit) }, nil
+	}
+	if other.route = (&searchRoute{anyOf: t.covering(run, s, s.cond)}); other.route.anyOf != nil {
+		return func(visit recordVisitor) error { return t.matchingRecords(other, visit) }, nil
+	}
+	return nil, nil
 }
 
 // nearestRows passes on the rows that feed gives. If the query has <|k|> it

@@ -38,6 +38,11 @@ func (a *Access) Explain() value.Value {
 	return value.ObjectOf(fields...)
 }
 
+// ScansTable reports whether nothing narrows the route down.
+func (a *Access) ScansTable() bool { return a.operation() == tableScan }
+
+const tableScan = "table scan"
+
 func (a *Access) operation() string {
 	r := &a.route
 	for i := range r.spans {
@@ -49,7 +54,7 @@ func (a *Access) operation() string {
 	case r.isEmpty():
 		return "no rows"
 	case r.rank == rank{}:
-		return "table scan"
+		return tableScan
 	}
 	return "id lookup"
 }

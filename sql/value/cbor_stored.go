@@ -91,6 +91,16 @@ func nestsWithin(b []byte, levels int) bool {
 }
 
 func lookupStored(b []byte, name string) (Value, bool) {
+	at := findStored(b, name)
+	if at == 0 {
+		return None, false
+	}
+	v, _ := readStored(b, at)
+	return v, true
+}
+
+// findStored returns the offset of a field's value, or 0.
+func findStored(b []byte, name string) int {
 	count, at := storedHead(b, 0)
 	for ; count > 0; count-- {
 		var key string
@@ -101,8 +111,7 @@ func lookupStored(b []byte, name string) (Value, bool) {
 				break
 			}
 		} else if key == name {
-			v, _ := readStored(b, at)
-			return v, true
+			return at
 		}
 		if size := itemSizes[b[at]]; size != 0 {
 			at += int(size)
@@ -110,7 +119,7 @@ func lookupStored(b []byte, name string) (Value, bool) {
 			at = skipStored(b, at)
 		}
 	}
-	return None, false
+	return 0
 }
 
 func storedFields(b []byte, extra int) Fields {

@@ -123,15 +123,19 @@ func (k *Keeper) run(p *progress, index Folder) {
 
 // step prepares and commits one step, and returns nil if none is due.
 func (k *Keeper) step(index Folder) (step *Step, err error) {
-	defer func() { // Damaged bytes must not end the process.
-		if p := recover(); p != nil {
-			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
-		}
-	}()
+	defer Recover(&err)
 	if step, err = k.prepare(index); step == nil || err != nil {
 		return nil, err
 	}
 	return step, k.store.Update(k.ctx, step.apply)
+}
+
+// Recover, deferred in a goroutine that works on a step, turns a panic into an
+// error: damaged bytes must not end the process.
+func Recover(err *error) {
+	if p := recover(); p != nil {
+		*err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
+	}
 }
 
 func (k *Keeper) prepare(index Folder) (*Step, error) {

@@ -195,22 +195,27 @@ func rarity(documents, withTerm int) float64 {
 
 var dampedCounts = func() (table [256]float64) {
 	for n := range table {
-		table[n] = 1 + math.Log(float64(n))
+		table[n] = dampSlowly(uint32(n))
 	}
 	return table
 }()
+
+func damp(count uint32) float64 {
+	if count < uint32(len(dampedCounts)) {
+		return dampedCounts[count]
+	}
+	return dampSlowly(count)
+}
+
+//go:noinline
+func dampSlowly(count uint32) float64 { return 1 + math.Log(float64(count)) }
 
 // term returns what one term adds to a document's score.
 func (s *bm25) term(rarity float64, count, length uint32) float64 {
 	if count == 0 || rarity == 0 {
 		return 0
 	}
-	var damped float64
-	if count < uint32(len(dampedCounts)) {
-		damped = dampedCounts[count]
-	} else {
-		damped = 1 + math.Log(float64(count))
-	}
+	damped := damp(count)
 	// The conversions forbid fused operations, which round differently.
 	norm := 1 - s.b + float64(s.b/s.meanLength*float64(length))
 	return rarity * (s.k1 + 1) * damped / (damped + float64(s.k1*norm))

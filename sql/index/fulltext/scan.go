@@ -20,6 +20,9 @@ type cursor struct {
 	// The block that bound describes ends before position blockEnd.
 	blockEnd int
 	bound    float64
+	// floor is the least that a posting must score for its document to reach the
+	// bar, even if the other terms reach their bounds.
+	floor float64
 }
 
 // advance moves to the first document from doc on, and returns it.
@@ -57,7 +60,7 @@ func (s *scan) next(doc, end int) int {
 		if s.query.anyTerm {
 			first := noDoc
 			for i := range s.cursors[:s.leads] {
-				first = min(first, s.cursors[i].advance(doc))
+				first = min(first, s.propose(&s.cursors[i], doc, end))
 			}
 			doc = first
 		} else {
@@ -73,13 +76,30 @@ func (s *scan) next(doc, end int) int {
 
 func (s *scan) nextWithAll(doc, end int) int {
 	for i := 0; i < len(s.cursors) && doc < end; i++ {
-		if found := s.cursors[i].advance(doc); found > doc {
+		if found := s.propose(&s.cursors[i], doc, end); found > doc {
 			if doc = found; i > 0 {
 				i = -1
 			}
 		}
 	}
 	return doc
+}
+
+// propose is advance, but before end it passes over postings below the floor.
+func (s *scan) propose(c *cursor, doc, end int) int {
+	if doc = c.advance(doc); c.floor <= 0 {
+		return doc
+	}
+	// This is bm25.term >= floor, without a division.
+	gain := s.rarities[c.term]*(s.bm25.k1+1) - c.floor
+	base, perToken := c.floor*s.bm25.k1*(1-s.bm25.b), c.floor*s.bm25.k1*s.bm25.b/s.bm25.meanLength
+	for ; c.pos < c.size; c.pos++ {
+		count, length := c.at(c.pos)
+		if doc = c.doc(c.pos); doc >= end || gain*damp(count) >= base+perToken*float64(length) {
+			return doc
+		}
+	}
+	return noDoc
 }
 
 func (s *scan) scoreOf(doc int) float32 {
@@ -173,9 +193,19 @@ func (s *scan) boundBlock(c *cursor) {
 	}
 }
 
-// narrow picks the leading cursors for a window, and reports whether any
+// narrow sets the floors and the leading cursors for a window, and reports whether any
 // document in it can reach the bar.
 func (s *scan) narrow(bar float32) bool {
+	// All that rounds to the bar lies above the number before it.
+	lacking := float64(math.Nextafter32(bar, 0))
+	for i := range s.cursors {
+		lacking -= s.cursors[i].bound
+	}
+	for i := range s.cursors {
+		if c := &s.cursors[i]; s.bm25.monotonic() && bar > 0 {
+			c.floor = (lacking + c.bound) / c.repeats
+		}
+	}
 	sum := 0.0
 	for s.leads = len(s.cursors); s.leads > 0; s.leads-- {
 		if sum += s.cursors[s.leads-1].bound; float32(sum) >= bar {

@@ -50,13 +50,14 @@ func (v *version[T]) cached(id uint32) *node[T] {
 // page returns the page of a node, and makes it if there is none.
 func (v *version[T]) page(id uint32) *page[T] {
 	slot := &v.pages[id/pageNodes]
-	p := slot.Load()
-	if p == nil {
-		p = new(page[T])
-		slot.Store(p) // A page made at the same moment is only lost work.
-		v.held.Add(pageBytes)
+	for {
+		if p := slot.Load(); p != nil {
+			return p
+		}
+		if slot.CompareAndSwap(nil, new(page[T])) {
+			v.held.Add(pageBytes)
+		}
 	}
-	return p
 }
 
 // derive returns an equal version with room for nodes below limit.

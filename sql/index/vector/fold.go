@@ -82,6 +82,7 @@ func (d *draft[T]) absorb() error {
 			d.step.Put(d.nodeKey(sectionFree, id), []byte{})
 		}
 	}
+	var arrivals []*arrival[T]
 	// Records in key order may be in order of place too, which makes poor graphs.
 	for _, i := range d.random.Perm(len(entries)) {
 		e := entries[i]
@@ -93,11 +94,14 @@ func (d *draft[T]) absorb() error {
 			return err
 		}
 		id := d.takeNumber()
-		if d.insert(id, &node[T]{point: d.metric.point(vector), record: bytes.Clone(e.Key)}); d.err != nil {
-			return d.err
-		}
+		arrivals = append(arrivals, d.newArrival(id, vector, bytes.Clone(e.Key)))
 		d.step.Put(locationKeys[i], binary.BigEndian.AppendUint32(nil, id))
 		d.step.Put(d.nodeKey(sectionVectors, id), slices.Concat(e.Value, e.Key))
+	}
+	for group := range slices.Chunk(arrivals, groupSize) {
+		if err := d.insert(group); err != nil {
+			return err
+		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(d.changed)) {
 		n := d.changed[id]

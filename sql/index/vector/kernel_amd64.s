@@ -69,3 +69,15 @@ TEXT ·squaredDistanceAVX2(SB), NOSPLIT, $0-52
 	SUM(SQUARES, SQUARE)
 	MOVSS X0, ret+48(FP)
 	RET
+
+// func prefetch(start unsafe.Pointer, size int)
+TEXT ·prefetch(SB), NOSPLIT, $0-16
+	MOVQ start+0(FP), SI
+	MOVQ size+8(FP), CX
+
+line:
+	PREFETCHT0 (SI)
+	ADDQ       $64, SI
+	SUBQ       $64, CX
+	JGT        line
+	RET

@@ -3,7 +3,13 @@ package vector
 import (
 	"cmp"
 	"math"
+	"runtime"
 	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/varodb/varo/sql/index/backlog"
 )
 
 // maxLayer bounds a node's height, whatever LM says.
@@ -16,46 +22,94 @@ func (d *draft[T]) maxLinks(layer int) int {
 	return d.def.M
 }
 
-// insert adds a node to the graph, as Malkov and Yashunin describe.
-func (d *draft[T]) insert(id uint32, n *node[T]) {
+// arrival is a node on its way into the graph.
+type arrival[T element] struct {
+	id uint32
+	*node[T]
+	nearest [][]candidate // By layer, from the graph before its group.
+}
+
+// groupSize is how many nodes search the graph at once. It does not depend on
+// the number of processors, so neither does the graph.
+const groupSize = 32
+
+func (d *draft[T]) newArrival(id uint32, vector []T, record []byte) *arrival[T] {
+	n := &node[T]{point: d.metric.point(vector), record: record, next: id, prev: id}
 	if height := d.random.ExpFloat64() * d.def.LM; height >= 1 {
 		n.upper = make([][]uint32, int(math.Min(height, maxLayer)))
 	}
-	n.next, n.prev = id, id
-	if d.Nodes++; d.Nodes == 1 {
-		d.Entry = id
-		d.set(id, n)
-		return
-	}
+	d.set(id, &node[T]{}) // Until it is linked, an old link to its number must not find it.
+	return &arrival[T]{id: id, node: n, nearest: make([][]candidate, len(n.upper)+1)}
+}
 
-	// The node stays out of the graph during the searches, where an old link to
-	// its number would lead to it.
-	d.set(id, &node[T]{})
-	top := len(d.node(d.Entry).upper)
-	nearest := d.descend(&n.point, len(n.upper))
-	for layer := min(top, len(n.upper)); layer >= 0; layer-- {
-		nearest = d.searchLayer(&n.point, nearest, layer, max(d.def.EFC, d.def.M))
-		candidates := nearest
-		if d.def.ExtendCandidates {
-			candidates = d.rankAll(id, &n.point, layer, d.withNeighbours(nearest, layer))
+// insert adds nodes to the graph, as Malkov and Yashunin describe. Their
+// searches, which are most of the work, run in parallel.
+func (d *draft[T]) insert(group []*arrival[T]) error {
+	if d.Nodes > 0 {
+		var searches errgroup.Group
+		var taken atomic.Int64
+		for range min(runtime.GOMAXPROCS(0), len(group)) {
+			w := &walker[T]{index: d.index, header: d.header, tx: d.tx, txMu: d.txMu, version: d.version}
+			searches.Go(func() (err error) {
+				defer backlog.Recover(&err)
+				for i := taken.Add(1); i <= int64(len(group)); i = taken.Add(1) {
+					w.findNearest(group[i-1])
+				}
+				return w.err
+			})
 		}
-		n.setLinks(layer, d.choose(candidates, d.maxLinks(layer)))
-	}
-	if d.err != nil {
-		return
-	}
-	d.set(id, n)
-
-	before := d.edit(nearest[0].id)
-	n.prev, n.next = nearest[0].id, before.next
-	before.next, d.edit(n.next).prev = id, id
-	for layer := range len(n.upper) + 1 {
-		for _, neighbour := range n.links(layer) {
-			d.link(neighbour, id, layer)
+		if err := searches.Wait(); err != nil {
+			return err
 		}
 	}
-	if len(n.upper) > top {
-		d.Entry = id
+	for i, a := range group {
+		if d.attach(a, group[:i]); d.err != nil {
+			return d.err
+		}
+	}
+	return nil
+}
+
+func (w *walker[T]) findNearest(a *arrival[T]) {
+	nearest := w.descend(&a.point, len(a.upper))
+	for layer := min(len(w.node(w.Entry).upper), len(a.upper)); layer >= 0; layer-- {
+		nearest = w.searchLayer(&a.point, slices.Clone(nearest), layer, max(w.def.EFC, w.def.M))
+		a.nearest[layer] = nearest
+	}
+}
+
+// attach links a node to the nearest that it found, and to its group's earlier nodes.
+func (d *draft[T]) attach(a *arrival[T], earlier []*arrival[T]) {
+	for layer, nearest := range a.nearest {
+		for _, other := range earlier {
+			if !other.isOn(layer) {
+				continue
+			}
+			c := candidate{rank: d.metric.rank(&a.point, &other.point), id: other.id}
+			if place := placeOf(nearest, c.rank); place < max(d.def.EFC, d.def.M) {
+				nearest = slices.Insert(nearest, place, c)
+			}
+		}
+		if a.nearest[layer] = nearest; d.def.ExtendCandidates {
+			nearest = d.rankAll(a.id, &a.point, layer, d.withNeighbours(nearest, layer))
+		}
+		a.setLinks(layer, d.choose(nearest, d.maxLinks(layer)))
+	}
+	d.set(a.id, a.node)
+	if d.Nodes++; d.Nodes == 1 || len(a.upper) > len(d.node(d.Entry).upper) {
+		d.Entry = a.id
+	}
+	if d.Nodes == 1 {
+		return
+	}
+	a.prev = a.nearest[0][0].id
+	before := d.edit(a.prev)
+	a.next, before.next = before.next, a.id
+	d.edit(a.next).prev = a.id
+	for layer := range a.nearest {
+		for _, neighbour := range a.links(layer) {
+			d.link(neighbour, a.id, layer)
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package vector
 import (
 	"slices"
 	"sync"
+	"unsafe"
 
 	"github.com/varodb/varo/kv"
 )
@@ -20,14 +21,14 @@ type walker[T element] struct {
 	*index[T]
 	header
 	tx      kv.Txn
+	txMu    *sync.Mutex // Guards tx among the walkers that share it.
 	version *version[T]
 	loaded  bool
 	err     error
 
 	// Buffers.
-	ids     []uint32
-	nodes   []*node[T]
-	touched T
+	ids   []uint32
+	nodes []*node[T]
 }
 
 func (ix *index[T]) newWalker(tx kv.Txn) (*walker[T], error) {
@@ -35,7 +36,7 @@ func (ix *index[T]) newWalker(tx kv.Txn) (*walker[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	return &walker[T]{index: ix, header: h, tx: tx, version: versionOf[T](ix.cache, ix.space, h, tx.Seq())}, nil
+	return &walker[T]{index: ix, header: h, tx: tx, txMu: new(sync.Mutex), version: versionOf[T](ix.cache, ix.space, h, tx.Seq())}, nil
 }
 
 func (w *walker[T]) node(id uint32) *node[T] {
@@ -57,7 +58,9 @@ func (w *walker[T]) load(ids []uint32, nodes []*node[T]) {
 	}
 	found := make([][]byte, len(wanted))
 	if w.err == nil {
+		w.txMu.Lock()
 		w.err = w.tx.GetMany(wanted, found)
+		w.txMu.Unlock()
 	}
 	for i, id := range ids {
 		if nodes[i] != nil {
@@ -87,13 +90,9 @@ func (w *walker[T]) gather(ids []uint32) []*node[T] {
 	if w.nodes = nodes; slices.Contains(nodes, nil) {
 		w.load(ids, nodes)
 	}
-	var touched T
 	for _, n := range nodes {
-		for i := 0; i < min(len(n.vector), 128); i += 32 {
-			touched += n.vector[i]
-		}
+		prefetch(unsafe.Pointer(unsafe.SliceData(n.vector)), min(len(n.vector)*int(unsafe.Sizeof(T(0))), 512))
 	}
-	w.touched = touched
 	return nodes
 }
 
@@ -129,6 +128,11 @@ func (w *walker[T]) searchLayer(to *point[T], nearest []candidate, layer, width 
 		from := w.node(nearest[next].id)
 		if !from.isOn(layer) {
 			continue
+		}
+		if ahead := next + 1; ahead < len(nearest) { // It is likely the next to expand.
+			if n := w.version.cached(nearest[ahead].id); n != nil {
+				prefetch(unsafe.Pointer(unsafe.SliceData(n.base)), 4*len(n.base))
+			}
 		}
 		ids := w.ids[:0]
 		for _, id := range from.links(layer) {
