@@ -39,9 +39,9 @@ func (a *Access) Explain() value.Value {
 }
 
 // ScansTable reports whether nothing narrows the route down.
-func (a *Access) ScansTable() bool { return a.operation() == tableScan }
+func (a *Access) ScansTable() bool { return a.operation() == wholeTable }
 
-const tableScan = "table scan"
+const wholeTable = "table scan"
 
 func (a *Access) operation() string {
 	r := &a.route
@@ -54,7 +54,7 @@ func (a *Access) operation() string {
 	case r.isEmpty():
 		return "no rows"
 	case r.rank == rank{}:
-		return tableScan
+		return wholeTable
 	}
 	return "id lookup"
 }
