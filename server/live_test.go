@@ -50,12 +50,42 @@ func TestLiveRepliesBeforeItNotifies(t *testing.T) {
 	id := results[1].Get("result")
 	p.hear(id, "CREATE", "{id: t:1}")
 
-	p.send("kill", "kill", id.String())
+	p.send("kill", "query", "'KILL $id', {id: "+id.String()+"}")
 	if first, second := p.receive(), p.receive(); first.Get("result").Get("action").IsNone() == second.Get("result").Get("action").IsNone() {
 		t.Errorf("got %s and %s, want a reply and KILLED", first, second)
 	}
 	p.query("CREATE t:2")
 	p.call("ping", "")
+}
+
+// SurrealDB's Go SDK panics on a notification that comes with the reply to kill.
+func TestTheReplyToKillIsTheLastWord(t *testing.T) {
+	s := serve(t, server.Options{})
+	writer, p := s.root(), s.root()
+	writer.query("DEFINE TABLE t")
+	id := p.call("live", "'t'")
+	writer.query("CREATE t:1")
+	p.send("kill", "query", "'KILL $id', {id: "+id.String()+"}")
+	p.hear(id, "CREATE", "{id: t:1}")
+	expect(t, p.receive().Get("id"), "'kill'")
+	writer.query("CREATE t:2")
+	if reply := p.reply("kill", id.String()); reply.Get("error").IsNone() {
+		t.Errorf("got %s, want an error for a live query that has ended", reply)
+	}
+}
+
+func TestKillRepliesAfterTheLastNotification(t *testing.T) {
+	s := serve(t, server.Options{})
+	writer, p := s.root(), s.root()
+	id := p.query("DEFINE TABLE t; LIVE SELECT * FROM t")
+	writer.query("CREATE t:1")
+	p.send("kill", "kill", id.String())
+	p.hear(id, "CREATE", "{id: t:1}")
+	expect(t, p.receive(), "{id: 'kill', result: NONE}")
+	writer.query("CREATE t:2")
+	if reply := p.reply("kill", id.String()); reply.Get("error").IsNone() {
+		t.Errorf("a second kill gave %s", reply)
+	}
 }
 
 func TestNotificationsNameTheirSession(t *testing.T) {

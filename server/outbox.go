@@ -77,7 +77,7 @@ func appendFrameHeader(dst []byte, opcode byte, size int) []byte {
 }
 
 // send queues a sealed frame, and writes it unless a write is under way. With
-// gather, it first lets other running requests add their replies.
+// gather, it first lets other goroutines that are ready add to the queue.
 func (o *outbox) send(frame *buffer, gather bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()

@@ -146,14 +146,6 @@ func startLive(c *call) (value.Value, error) {
 	return c.evaluate(statement.bind(c.param(0), value.None))
 }
 
-func kill(c *call) (value.Value, error) {
-	id, ok := optionalUUID(c.param(0))
-	if !ok || id.IsNone() {
-		return value.None, c.badParams()
-	}
-	return c.evaluate("KILL $rpc_what", value.Fields{{Name: "rpc_what", Value: id}})
-}
-
 var definedFunctionName = regexp.MustCompile(`^fn(::\w+)+$`)
 
 // runFunction has to write the name into its statement, and so takes only that

@@ -16,6 +16,7 @@ import (
 
 	"github.com/gorilla/websocket"
 
+	"github.com/varodb/varo/sql"
 	"github.com/varodb/varo/sql/fault"
 )
 
@@ -44,7 +45,7 @@ type socket struct {
 	sessions sessionTable
 	held     transactionTable
 
-	draining atomic.Bool
+	draining, subscribed atomic.Bool
 	// heard is set by any input, and paused while none is being read.
 	heard, paused atomic.Bool
 
@@ -249,7 +250,12 @@ func (c *socket) serve(request *call) {
 		frame.failure(fault.From(request.err))
 	}
 	frame.seal(c.opcode())
-	c.out.send(frame, len(c.slots) > 1)
+	// Yielding lets other replies, and the notifications that this request caused,
+	// leave in the same write.
+	c.out.send(frame, len(c.slots) > 1 || c.subscribed.Load())
+	if slices.ContainsFunc(request.results, func(r sql.Result) bool { return r.Type == "live" }) {
+		c.subscribed.Store(true)
+	}
 	request.results.Sent()
 	*request = call{}
 	calls.Put(request)
