@@ -52,7 +52,7 @@ A function with a method name also runs on its first argument:
 | An array from ~range~, ~sequence~, ~repeat~, ~concat~, ~combine~, ~windows~ and ~transpose~ | %d values |
 | Two texts in an edit distance, Jaro or fuzzy score | a product of lengths of %d |
 | An HTTP response | %d bytes |
-| A script | %s, calls %d deep, and %d values in its result; its memory is not limited |
+| A script | %s, calls %d deep, and %d values in its result |
 `
 
 const scripts = `
@@ -60,6 +60,9 @@ const scripts = `
 
 ~function($a, $b) { … }~ runs the body of an async JavaScript function in strict
 mode. ~arguments~ holds the arguments and ~this~ the current row.
+
+A script's memory is not limited, so one can exhaust the server's. Allow
+scripting only where everyone who may send queries is trusted.
 
 | Global | Use |
 |---|---|
@@ -79,6 +82,26 @@ mode. ~arguments~ holds the arguments and ~this~ the current row.
 | object, geometry | An object |
 | record, duration, uuid, file | ~Record(table, key)~, ~Duration(text)~, ~Uuid(text)~, ~File(bucket, key)~ |
 | range, regex, closure | An object that can be printed and passed back |
+
+## Differences from SurrealDB 3.0.2
+
+| Function | SurrealDB | Varo |
+|---|---|---|
+| ~array::every~, ~includes~, ~index_of~ and ~some~ by their full names; ~set::all~ and ~any~; ~object::matches~; ~duration::set_*~; ~mahalanobis~; ~spearman~ | Parse, but do not run | Run |
+| ~math::sum~, ~mean~, ~variance~, ~stddev~ | Round floats at each step | Are exact, and round once |
+| Ints that overflow in ~math::sum~, ~math::product~ and ~vector::~ | Wrap around | A sum becomes a decimal; the others fail |
+| ~math::lerpangle~ | Turns the wrong way when the shorter way is backwards | Ends at ~to~ |
+| ~math::log10~ and other elementary functions | The C library's last bit | The nearest float, which for ~log10~ can be one unit away |
+| ~vector::similarity::jaccard~ | Counts a number that repeats in the second vector as shared | Compares sets |
+| ~string::similarity::sorensen_dice~ | Measures lengths in bytes | In characters |
+| ~time::nano~ outside the years 1678 to 2261 | 0 | Fails |
+| ~time::floor~, ~ceil~, ~round~ outside those years | Fail | Work |
+| ~record::exists~ without the table | Fails | ~false~ |
+| ~geo::hash::decode~, ~encoding::cbor::decode~, ~string::is_record~ | Pass over bad or trailing input | Refuse it |
+| ~encoding::cbor::encode~ | Writes a float in the fewest bytes | In eight |
+| Generated arrays | Limited to 1 MiB | Limited in elements, as above |
+| ~api::req::body~, ~api::res::body~ | Read and write flatbuffers; refuse a ~charset~ in Content-Type | Answer 501 for flatbuffers; accept a ~charset~ |
+| Buckets | Can share a global backend | Each names ~memory~ or a folder |
 `
 
 func reference() string {

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dlclark/regexp2/v2"
 	"github.com/dop251/goja"
 	"github.com/dop251/goja/parser"
 
@@ -46,6 +47,10 @@ var (
 	errTooDeep = fmt.Errorf("the script's calls nest more than %d deep", MaxCallDepth)
 	errStuck   = errors.New("the script awaits a promise that nothing will settle")
 )
+
+// The interpreter cannot interrupt a regular expression that backtracks, so the
+// library behind those gives up by itself. By then the script is out of time.
+func init() { regexp2.DefaultMatchTimeout = MaxTime }
 
 //go:embed prelude.js
 var preludeSource string
