@@ -35,6 +35,8 @@ type Subscription struct {
 	query  Query
 	group  *group // nil once it has ended.
 	expiry *time.Timer
+	// stopped is set by Stop, and closed in place of a Killed notification.
+	stopped chan struct{}
 	position
 
 	started   bool
@@ -84,13 +86,23 @@ func (r *Subscriber) Subscribe(q Query) (*Subscription, error) {
 
 // Kill ends a subscription, after the changes that are already durable. It
 // reports false if the subscriber has none with that id.
-func (r *Subscriber) Kill(id uuid.UUID) bool {
+func (r *Subscriber) Kill(id uuid.UUID) bool { return r.kill(id, nil) }
+
+// Stop is Kill without the Killed notification. The channel closes once the sink
+// has had the subscription's last change.
+func (r *Subscriber) Stop(id uuid.UUID) (stopped <-chan struct{}, found bool) {
+	done := make(chan struct{})
+	return done, r.kill(id, done)
+}
+
+func (r *Subscriber) kill(id uuid.UUID, stopped chan struct{}) bool {
 	r.hub.mu.Lock()
 	defer r.hub.unlock()
 	s := r.byID[id]
 	if s == nil {
 		return false
 	}
+	s.stopped = stopped
 	r.hub.endInOrder("", s)
 	// Until it ends, only the hub's tables know of it.
 	delete(r.byID, id)
@@ -181,6 +193,9 @@ func (s *Subscription) end(reason string) {
 }
 
 func (s *Subscription) tellEnded(reason string) {
+	if s.stopped != nil && reason == "" {
+		return
+	}
 	message := &Message{Action: Killed, Reason: reason}
 	if !s.started {
 		s.held = append(s.held, message)
@@ -196,6 +211,9 @@ func (s *Subscription) remove() {
 	h := s.owner.hub
 	if s.expiry != nil {
 		s.expiry.Stop()
+	}
+	if s.stopped != nil {
+		close(s.stopped)
 	}
 	delete(s.owner.byID, s.query.ID)
 	t := h.tables[s.query.Table]

@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 	"unicode/utf8"
 
@@ -92,7 +91,7 @@ func (s *Server) serveRoute(route *route, w http.ResponseWriter, r *http.Request
 	}
 	w.Header().Set("X-Request-Id", cmp.Or(r.Header.Get("X-Request-Id"), uuid.NewString()))
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	x := &httpCall{ResponseWriter: w, request: r, client: client{server: s, ctx: r.Context(), attached: &s.httpSessions, kills: new(sync.Map)}}
+	x := &httpCall{ResponseWriter: w, request: r, client: client{server: s, ctx: r.Context(), attached: &s.httpSessions}}
 	if !s.enter() {
 		x.fail(&httpError{http.StatusServiceUnavailable, errDraining})
 		return

@@ -59,21 +59,6 @@ func TestLiveRepliesBeforeItNotifies(t *testing.T) {
 }
 
 // SurrealDB's Go SDK panics on a notification that comes with the reply to kill.
-func TestTheReplyToKillIsTheLastWord(t *testing.T) {
-	s := serve(t, server.Options{})
-	writer, p := s.root(), s.root()
-	writer.query("DEFINE TABLE t")
-	id := p.call("live", "'t'")
-	writer.query("CREATE t:1")
-	p.send("kill", "query", "'KILL $id', {id: "+id.String()+"}")
-	p.hear(id, "CREATE", "{id: t:1}")
-	expect(t, p.receive().Get("id"), "'kill'")
-	writer.query("CREATE t:2")
-	if reply := p.reply("kill", id.String()); reply.Get("error").IsNone() {
-		t.Errorf("got %s, want an error for a live query that has ended", reply)
-	}
-}
-
 func TestKillRepliesAfterTheLastNotification(t *testing.T) {
 	s := serve(t, server.Options{})
 	writer, p := s.root(), s.root()

@@ -1,8 +1,6 @@
 package server
 
 import (
-	"time"
-
 	"github.com/varodb/varo/live"
 	"github.com/varodb/varo/sql/value"
 )
@@ -10,12 +8,6 @@ import (
 // Notify queues a live query's notification. The part that subscribers share is
 // encoded once, by the first socket of each format.
 func (c *socket) Notify(n live.Notification) error {
-	if n.Action == live.Killed && n.Reason == "" {
-		if ended, ok := c.kills.LoadAndDelete(n.ID); ok {
-			close(ended.(chan struct{}))
-			return nil
-		}
-	}
 	shared := n.Encoded[c.format]
 	if shared == nil {
 		var err error
@@ -46,31 +38,6 @@ func (c *socket) Notify(n live.Notification) error {
 		limitBytes = 0
 	}
 	return c.out.post(c.opcode(), limitBytes, e.buf[:head], shared, e.buf[head:])
-}
-
-// killPatience is how long kill waits for a live query's last notifications.
-const killPatience = time.Second
-
-// kill replies after the live query's last notification, and in place of KILLED,
-// which the Go SDK would pass to its caller as a change. If that takes too long
-// it replies first, and KILLED marks the end, as for the KILL statement.
-func kill(c *call) (value.Value, error) {
-	id, ok := optionalUUID(c.param(0))
-	if !ok || id.IsNone() {
-		return value.None, c.badParams()
-	}
-	ended := make(chan struct{})
-	c.kills.LoadOrStore(id.UUID(), ended)
-	defer c.kills.CompareAndDelete(id.UUID(), ended)
-	if _, err := c.evaluate("KILL $rpc_what", value.Fields{{Name: "rpc_what", Value: id}}); err != nil {
-		return value.None, err
-	}
-	select {
-	case <-ended:
-	case <-c.ctx.Done():
-	case <-time.After(killPatience):
-	}
-	return value.None, nil
 }
 
 // Flush starts sending the queued notifications.

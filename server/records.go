@@ -146,6 +146,14 @@ func startLive(c *call) (value.Value, error) {
 	return c.evaluate(statement.bind(c.param(0), value.None))
 }
 
+func kill(c *call) (value.Value, error) {
+	id, ok := optionalUUID(c.param(0))
+	if !ok || id.IsNone() {
+		return value.None, c.badParams()
+	}
+	return value.None, c.session.Kill(c.ctx, id.UUID())
+}
+
 var definedFunctionName = regexp.MustCompile(`^fn(::\w+)+$`)
 
 // runFunction has to write the name into its statement, and so takes only that

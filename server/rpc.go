@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"sync"
 
 	"github.com/google/uuid"
 
@@ -26,8 +25,6 @@ type client struct {
 	// sink and transactions are nil over HTTP.
 	sink         live.Sink
 	transactions *transactionTable
-	// kills maps a live query's id to the channel on which kill awaits its end.
-	kills *sync.Map
 }
 
 func (c *client) newSession(id value.Value) *sql.Session {
