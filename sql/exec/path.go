@@ -117,6 +117,18 @@ func (t *Tx) mapItems(list value.Value, step stepFunc) (value.Value, error) {
 	return value.Array(mapped), t.tick()
 }
 
+// mapResolved is mapItems with each link replaced by its record.
+func (t *Tx) mapResolved(list value.Value, need *fieldSet, step stepFunc) (value.Value, error) {
+	mapped := make([]value.Value, len(list.Items()))
+	if _, err := t.eachResolved(list.Items(), need, func(i int, v value.Value) (_ bool, err error) {
+		mapped[i], err = step(t, v)
+		return true, err
+	}); err != nil {
+		return value.None, err
+	}
+	return value.Array(mapped), t.tick()
+}
+
 // objectStep makes a step that needs an object: it follows a link, and goes
 // into each element of a list. apply gets NONE when there is no object.
 func objectStep(need *fieldSet, apply stepFunc) stepFunc {
@@ -125,7 +137,7 @@ func objectStep(need *fieldSet, apply stepFunc) stepFunc {
 		switch v.Kind() {
 		case value.KindObject:
 		case value.KindArray, value.KindSet:
-			return t.mapItems(v, step)
+			return t.mapResolved(v, need, step)
 		case value.KindGeometry:
 			v = value.GeometryObject(v)
 		case value.KindRecord:
@@ -148,21 +160,19 @@ func fieldStep(name string, next stepFunc) stepFunc {
 }
 
 func allStep(rest []syntax.Part, next stepFunc) stepFunc {
-	whole := next
-	if _, picksField := firstField(rest); !picksField {
-		whole = func(t *Tx, v value.Value) (value.Value, error) {
-			v, err := t.resolved(v, allFields)
-			if err != nil {
-				return value.None, err
-			}
-			return next(t, v)
-		}
+	need := allFields
+	if name, ok := firstField(rest); ok {
+		need = &fieldSet{names: []string{name}}
 	}
 	return func(t *Tx, v value.Value) (value.Value, error) {
 		if v.IsList() {
-			return t.mapItems(v, whole)
+			return t.mapResolved(v, need, next)
 		}
-		return whole(t, v)
+		v, err := t.resolved(v, need)
+		if err != nil {
+			return value.None, err
+		}
+		return next(t, v)
 	}
 }
 

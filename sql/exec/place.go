@@ -281,9 +281,36 @@ func (t *Tx) fetch(v value.Value, places []place) (_ value.Value, err error) {
 	return v, nil
 }
 
+// fetchInRows is fetch for many rows, in place. It reads together the links that
+// stand directly in a field of each.
+func (t *Tx) fetchInRows(rows []value.Value, places []place) (err error) {
+	for _, p := range places {
+		if len(rows) > 1 && len(p) > 0 && p[0].isField {
+			links := make([]value.Value, len(rows))
+			for i, row := range rows {
+				links[i] = row.Get(p[0].name)
+			}
+			if _, err := t.eachResolved(links, allFields, func(i int, v value.Value) (bool, error) {
+				if isLink(links[i]) {
+					rows[i] = rows[i].With(p[0].name, v)
+				}
+				return true, nil
+			}); err != nil {
+				return err
+			}
+		}
+		for i, row := range rows {
+			if rows[i], err = t.fetch(row, []place{p}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 func fetchAll(t *Tx, v value.Value) (value.Value, error) {
 	if v.IsList() {
-		return t.mapItems(v, fetchAll)
+		return t.mapResolved(v, allFields, fetchAll)
 	}
 	return t.resolved(v, allFields)
 }

@@ -47,6 +47,80 @@ func (t *Tx) resolved(v value.Value, need *fieldSet) (value.Value, error) {
 	return t.follow(v.Record(), need)
 }
 
+// linkBatch is how many links are read from the store at once.
+const linkBatch = 128
+
+// eachResolved is resolved for many values, whose records it reads in batches.
+// It stops when visit returns false.
+func (t *Tx) eachResolved(items []value.Value, need *fieldSet, visit func(i int, v value.Value) (bool, error)) (more bool, err error) {
+	var batch linkReader
+	for i, v := range items {
+		if i%linkBatch == 0 {
+			if err := batch.read(t, items[i:min(i+linkBatch, len(items))]); err != nil {
+				return false, err
+			}
+		}
+		if isLink(v) {
+			if v, err = batch.next(t, need); err != nil {
+				return false, err
+			}
+		}
+		if more, err = visit(i, v); !more || err != nil {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+func isLink(v value.Value) bool {
+	return v.Kind() == value.KindRecord && v.Record().Key.Kind() != value.KindRange
+}
+
+// linkReader holds the records of a batch of links, in order.
+type linkReader struct {
+	tables        []*table
+	keys, records [][]byte
+	room          []byte
+	at            int
+}
+
+func (r *linkReader) read(t *Tx, items []value.Value) (err error) {
+	first := slices.IndexFunc(items, isLink)
+	if first < 0 {
+		return nil
+	}
+	if count := len(items) - first; cap(r.keys) < count {
+		r.tables, r.keys, r.records, r.room = make([]*table, count), make([][]byte, count), make([][]byte, count), make([]byte, 16*count)
+	}
+	r.tables, r.keys, r.room, r.at = r.tables[:0], r.keys[:0], r.room[:0], 0
+	var tb *table
+	for _, item := range items[first:] {
+		if !isLink(item) {
+			continue
+		}
+		id, start := item.Record(), len(r.room)
+		if tb == nil || tb.Name != id.Table {
+			if tb, err = t.existingTable(id.Table); err != nil {
+				return err
+			}
+		}
+		if tb != nil { // Otherwise the key is empty, which no record has.
+			r.room = keys.AppendRecord(r.room, tb.Space, id.Key)
+		}
+		r.tables, r.keys = append(r.tables, tb), append(r.keys, r.room[start:])
+	}
+	r.records = r.records[:len(r.keys)]
+	return t.txn.GetMany(r.keys, r.records)
+}
+
+func (r *linkReader) next(t *Tx, need *fieldSet) (value.Value, error) {
+	tb, stored := r.tables[r.at], r.records[r.at]
+	if r.at++; stored == nil {
+		return value.None, nil
+	}
+	return t.present(tb, value.Encoded(stored), need)
+}
+
 // presentsAsStored reports whether present would leave all of a table's rows alone.
 func (t *Tx) presentsAsStored(tb *table, need *fieldSet) bool {
 	if t.restricted(auth.View) && (!tb.permissions.selecting.full || len(tb.hidden) > 0) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"sync/atomic"
 
 	"github.com/varodb/varo/sql/syntax"
@@ -217,6 +218,10 @@ func (r *selectRun) feedSources(sources []value.Value, sink rowSink) error {
 		}
 	}
 	outer := r.t.row
+	if len(sources) > 1 && !slices.ContainsFunc(sources, r.t.isNoLinkIntoATable) {
+		_, err := r.feedItems(sources, outer, sink)
+		return err
+	}
 	for _, source := range sources {
 		more, err := r.feedSource(source, true, outer, sink)
 		if !more {
@@ -224,6 +229,14 @@ func (r *selectRun) feedSources(sources []value.Value, sink rowSink) error {
 		}
 	}
 	return nil
+}
+
+func (t *Tx) isNoLinkIntoATable(v value.Value) bool {
+	if !isLink(v) {
+		return true
+	}
+	_, err := t.table(v.Record().Table)
+	return err != nil
 }
 
 // feedOnlyTable is feed for the usual case, in which the plan can do more.
@@ -271,24 +284,21 @@ func (r *selectRun) feedSource(source value.Value, outermost bool, outer rowScop
 	}
 	switch {
 	case source.IsList() && outermost:
-		for _, item := range source.Items() {
-			if more, err = r.feedSource(item, false, outer, sink); !more {
-				return false, err
-			}
-		}
-		return true, nil
-	case source.Kind() == value.KindRecord && outermost:
+		return r.feedItems(source.Items(), outer, sink)
+	case source.Kind() == value.KindRecord:
 		var tb *table
 		if tb, err = t.table(source.Record().Table); err == nil {
 			source, err = t.read(tb, source.Record().Key, &r.need)
 		}
-	default:
-		source, err = t.resolved(source, &r.need)
 	}
 	if err != nil || source.IsNullish() {
 		return err == nil, err
 	}
 	return t.offer(source, r.where, sink)
+}
+
+func (r *selectRun) feedItems(items []value.Value, outer rowScope, sink rowSink) (more bool, err error) {
+	return r.t.eachResolved(items, &r.need, func(_ int, item value.Value) (bool, error) { return r.feedSource(item, false, outer, sink) })
 }
 
 // splitting makes a sink that passes on one row for each element of the fields.
@@ -374,10 +384,10 @@ func (r *selectRun) finish() error {
 	if err != nil || len(fetches)+len(omits) == 0 {
 		return err
 	}
+	if err := r.t.fetchInRows(r.results, fetches); err != nil {
+		return err
+	}
 	for i, row := range r.results {
-		if row, err = r.t.fetch(row, fetches); err != nil {
-			return err
-		}
 		for _, p := range omits {
 			if row, err = r.t.editAt(row, p, removing); err != nil {
 				return err
