@@ -147,6 +147,7 @@ func TestValidate(t *testing.T) {
 func TestStartRefusesWhatItCannotHonour(t *testing.T) {
 	for args, part := range map[string]string{
 		"--strict":                     "unknown flag",
+		"--bind=":                      "needs an address",
 		"--user me":                    "go together",
 		"--web-key key.pem":            "go together",
 		"--log loud":                   "--log",

@@ -90,6 +90,8 @@ func (s *startFlags) serverOptions(logTo io.Writer) (opts server.Options, err er
 		return opts, fmt.Errorf("--client-ip: %w", err)
 	}
 	switch {
+	case s.bind == "": // net.Listen would take that for every interface.
+		return opts, errors.New("--bind needs an address")
 	case (s.username == "") != (s.password == ""):
 		return opts, errors.New("--user and --pass go together")
 	case (s.certificateFile == "") != (s.keyFile == ""):
