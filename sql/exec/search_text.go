@@ -143,7 +143,7 @@ func (t *Tx) results(s *textSearch) (_ *fulltext.Search, err error) {
 		return s.results, nil
 	}
 	if !s.index.whole() {
-		return nil, fmt.Errorf("the index `%s` gives no scores until it is built", s.index.Name)
+		return nil, fmt.Errorf("the index `%s` gives no scores while it is being built or removed", s.index.Name)
 	}
 	ix := s.index.fullText()
 	if s.results, err = ix.Search(t.txn, s.query); err != nil {

@@ -114,7 +114,7 @@ func (k *Keeper) run(p *progress, index Folder) {
 		case step != nil:
 			p.behind = max(0, p.behind-step.weight)
 		default: // What was counted before the snapshot is too little for a step.
-			p.behind += min(seen, MinStep-1) - seen
+			p.behind += min(seen, MinStep/2) - seen
 			p.running = p.again && p.behind >= MinStep
 		}
 		k.stepped.Broadcast()
