@@ -79,8 +79,17 @@ func (t *Tx) appendChanges(changes []feedChange, tb *table, since value.Value, c
 	default:
 		return nil, fmt.Errorf("SINCE needs a versionstamp or a datetime, but found %s", since)
 	}
+	err := feed.ReadDefinitions(t.txn, tb.Space, from, func(e feed.Entry) (bool, error) {
+		if !e.Time.Before(notBefore) {
+			changes = append(changes, feedChange{e.Stamp, value.ObjectOf(value.Field{Name: "define_table", Value: value.Encoded(e.After)})})
+		}
+		return true, t.tick()
+	})
+	if err != nil {
+		return nil, err
+	}
 	var seq uint64
-	err := feed.Read(t.txn, tb.Space, from, func(e feed.Entry) (bool, error) {
+	err = feed.Read(t.txn, tb.Space, from, func(e feed.Entry) (bool, error) {
 		if seq == 0 && e.Time.Before(notBefore) {
 			return true, t.tick()
 		}

@@ -9,6 +9,7 @@ import (
 	"errors"
 
 	"github.com/varodb/varo/kv"
+	"github.com/varodb/varo/sql/syntax"
 	"github.com/varodb/varo/sql/value"
 )
 
@@ -91,6 +92,8 @@ func From(err error) *Error {
 		}
 		e = *known
 	} else if _, ok := errors.AsType[*value.OperandError](err); ok {
+		e.Kind = KindValidation
+	} else if _, ok := errors.AsType[*syntax.Error](err); ok {
 		e.Kind = KindValidation
 	} else if errors.Is(err, kv.ErrConflict) {
 		return &Error{

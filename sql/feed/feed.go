@@ -5,6 +5,7 @@
 //
 //	'c' stamp → the time in nanoseconds (8 bytes), the length of the old record
 //	            (uvarint), the old record, the new record
+//	'd' stamp → the same, with the table's new definition as the new record
 //	't'       → the stamp of the last entry that has expired
 package feed
 
@@ -17,8 +18,9 @@ import (
 )
 
 const (
-	sectionChanges byte = 'c'
-	sectionTrimmed byte = 't'
+	sectionChanges     byte = 'c'
+	sectionDefinitions byte = 'd'
+	sectionTrimmed     byte = 't'
 )
 
 // Stamp is an entry's place in commit order. Stamps compare bytewise.
@@ -42,10 +44,19 @@ type Entry struct {
 
 // Append adds a change to a table's feed.
 func Append(tx kv.Txn, table keys.Space, before, after []byte) error {
+	return appendTo(tx, table, sectionChanges, before, after)
+}
+
+// AppendDefinition notes in a table's feed that the table was defined.
+func AppendDefinition(tx kv.Txn, table keys.Space, definition []byte) error {
+	return appendTo(tx, table, sectionDefinitions, nil, definition)
+}
+
+func appendTo(tx kv.Txn, table keys.Space, section byte, before, after []byte) error {
 	entry := make([]byte, 0, 8+binary.MaxVarintLen64+len(before)+len(after))
 	entry = binary.BigEndian.AppendUint64(entry, uint64(time.Now().UnixNano()))
 	entry = append(append(binary.AppendUvarint(entry, uint64(len(before))), before...), after...)
-	return tx.PutStamped(keys.AppendSpace(nil, table, sectionChanges), entry)
+	return tx.PutStamped(keys.AppendSpace(nil, table, section), entry)
 }
 
 func decode(stored kv.Entry) Entry {
@@ -66,7 +77,16 @@ func decode(stored kv.Entry) Entry {
 
 // Read visits a table's entries from a stamp on, until visit returns false.
 func Read(tx kv.Txn, table keys.Space, from Stamp, visit func(Entry) (more bool, err error)) error {
-	r := kv.Prefix(keys.AppendSpace(nil, table, sectionChanges))
+	return readFrom(tx, table, sectionChanges, from, visit)
+}
+
+// ReadDefinitions is Read for what AppendDefinition added.
+func ReadDefinitions(tx kv.Txn, table keys.Space, from Stamp, visit func(Entry) (more bool, err error)) error {
+	return readFrom(tx, table, sectionDefinitions, from, visit)
+}
+
+func readFrom(tx kv.Txn, table keys.Space, section byte, from Stamp, visit func(Entry) (more bool, err error)) error {
+	r := kv.Prefix(keys.AppendSpace(nil, table, section))
 	r.Start = append(r.Start, from[:]...)
 	return tx.Scan(r, func(batch []kv.Entry) (bool, error) {
 		for _, stored := range batch {
@@ -92,10 +112,11 @@ func LastBefore(tx kv.Txn, table keys.Space, cutoff time.Time) (last Stamp, foun
 
 // Trim deletes the entries up to and including last.
 func Trim(tx kv.Txn, table keys.Space, last Stamp) error {
-	start := keys.AppendSpace(nil, table, sectionChanges)
-	end := append(append(keys.AppendSpace(nil, table, sectionChanges), last[:]...), 0)
-	if err := tx.DeleteRange(start, end); err != nil {
-		return err
+	for _, section := range []byte{sectionChanges, sectionDefinitions} {
+		end := append(append(keys.AppendSpace(nil, table, section), last[:]...), 0)
+		if err := tx.DeleteRange(keys.AppendSpace(nil, table, section), end); err != nil {
+			return err
+		}
 	}
 	return tx.Put(keys.AppendSpace(nil, table, sectionTrimmed), last[:])
 }

@@ -249,6 +249,8 @@ func (r *run) present(ref catalog.Ref, ifExists bool) (proceed bool, err error) 
 	}
 	found, err := r.catalog.Has(r.at, ref)
 	switch {
+	case err != nil && ifExists && fault.From(err).Kind == fault.KindNotFound: // Nor does what would hold it.
+		return false, nil
 	case found, err != nil:
 		return found && err == nil, err
 	case ifExists:

@@ -5,6 +5,7 @@ import (
 
 	"github.com/varodb/varo/sql/catalog"
 	"github.com/varodb/varo/sql/fault"
+	"github.com/varodb/varo/sql/feed"
 	"github.com/varodb/varo/sql/syntax"
 	"github.com/varodb/varo/sql/value"
 )
@@ -31,14 +32,33 @@ func (r *run) defineTable(def syntax.DefineTable) error {
 	if err := r.catalog.Put(r.at, &def); err != nil {
 		return err
 	}
-	if err := r.defineEnds(name, def.Type); err != nil || def.View == nil {
+	if err := r.defineEnds(name, def.Type); err != nil {
 		return err
 	}
+	if def.View == nil {
+		return r.announce(name)
+	}
 	view, err := r.catalog.Empty(r.at.Namespace, r.at.Database, name)
+	if err == nil {
+		err = r.announce(name)
+	}
 	if err != nil {
 		return err
 	}
 	return r.env.BuildView(view)
+}
+
+// announce puts a table's definition into its change feed, if it has its own.
+func (r *run) announce(name string) error {
+	t, err := r.table(name)
+	if err != nil || t.Def.ChangeFeed == nil {
+		return err
+	}
+	definition, err := value.AppendCBOR(nil, showTable(t).structure().value())
+	if err != nil {
+		return err
+	}
+	return feed.AppendDefinition(r.env.Txn(), t.Space, definition)
 }
 
 // checkSources requires that a view's sources exist and do not depend on it.
