@@ -19,13 +19,20 @@ const (
 	exportBatchBytes = 1 << 20
 )
 
+// The comments that let an import tell a whole export from a part of one.
+const (
+	ExportBegin = "-- A Varo export. It is whole only if it has its END OF EXPORT line."
+	ExportEnd   = "-- END OF EXPORT"
+)
+
 // Export writes db, as tx sees it, as SurrealQL that restores it. It holds one
 // batch of records at a time. Views come after all tables, without their rows,
 // so that an import builds each once. Grants and the files of buckets are not
 // exported.
 func Export(w io.Writer, tx kv.Txn, db *catalog.Database, opts ExportOptions) error {
 	e := &exporter{out: bufio.NewWriterSize(w, 64<<10), tx: tx, db: db, opts: opts, done: map[string]bool{}}
-	e.section("OPTION", false, []string{"OPTION IMPORT"})
+	e.heading("OPTION")
+	e.printf("%s\nOPTION IMPORT;\n\n", ExportBegin)
 	e.section("USERS", opts.SkipUsers, each(byName(db.Users), func(u *catalog.User) string { return syntax.Print(u.Def) }))
 	e.section("ACCESSES", opts.SkipAccesses, each(byName(db.Accesses), e.access))
 	e.section("PARAMS", opts.SkipParams, each(byName(db.Params), func(p *catalog.Param) string { return syntax.Print(p.Def) }))
@@ -44,7 +51,7 @@ func Export(w io.Writer, tx kv.Txn, db *catalog.Database, opts ExportOptions) er
 	for _, t := range tables {
 		e.table(t)
 	}
-	if e.err != nil {
+	if e.printf("%s\n", ExportEnd); e.err != nil {
 		return e.err
 	}
 	return e.out.Flush()

@@ -31,10 +31,10 @@ func TestExportLayout(t *testing.T) {
 	heading := func(title string) string {
 		return "-- ------------------------------\n-- " + title + "\n-- ------------------------------\n\n"
 	}
-	want := heading("OPTION") + "OPTION IMPORT;\n\n" +
+	want := heading("OPTION") + ExportBegin + "\nOPTION IMPORT;\n\n" +
 		heading("PARAMS") + "DEFINE PARAM $p VALUE 1 PERMISSIONS FULL;\n\n" +
 		heading("TABLE: t") + "DEFINE TABLE t TYPE ANY SCHEMALESS PERMISSIONS NONE;\n\nDEFINE FIELD a ON t PERMISSIONS FULL;\n\n\n\n" +
-		heading("TABLE DATA: t") + "INSERT [ { a: 'x', id: t:1 }, { id: t:2 } ];\n\n"
+		heading("TABLE DATA: t") + "INSERT [ { a: 'x', id: t:1 }, { id: t:2 } ];\n\n" + ExportEnd + "\n"
 	if got := e.export(ExportOptions{}); got != want {
 		t.Errorf("the export is\n%s\nwant\n%s", got, want)
 	}

@@ -3,6 +3,7 @@ package syntax
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -29,7 +30,7 @@ func SplitStatements(r io.Reader) iter.Seq2[Piece, error] {
 		for s.err == nil {
 			piece := s.statement()
 			if s.err != nil && !errors.Is(s.err, io.EOF) {
-				yield(Piece{Line: piece.Line}, s.err)
+				yield(Piece{Line: cmp.Or(piece.Line, s.line)}, s.err)
 			} else if piece.Text != "" && !yield(piece, nil) {
 				return
 			}
@@ -114,11 +115,48 @@ func (s *splitter) statement() Piece {
 			if end == 0 {
 				piece.Line = line
 			}
-			s.token(c)
+			if s.token(c); c == ',' && s.depth > 0 && s.script < 0 {
+				s.skipData()
+			}
 			end = len(s.text)
 		}
 	}
 }
+
+// skipData moves from one comma inside brackets to a later one, over buffered
+// text that holds only words, strings and brackets. That is nearly all of an export.
+func (s *splitter) skipData() {
+	ahead, _ := s.in.Peek(min(s.in.Buffered(), MaxStatementBytes-len(s.text))) // It cannot fail.
+	skipped, depth := 0, s.depth
+	for i := 0; i < len(ahead) && depth > 0; i++ {
+		switch c := ahead[i]; {
+		case !mattersInData[c]:
+		case c == ',':
+			skipped, s.depth = i+1, depth
+		case c == '[' || c == '{':
+			depth++
+		case c == ']' || c == '}':
+			depth--
+		case isQuote(c):
+			for i++; i < len(ahead) && ahead[i] != c; i++ {
+				if ahead[i] == '\\' {
+					i++
+				}
+			}
+		case c != '-' || i+1 < len(ahead) && ahead[i+1] == '-':
+			depth = 0 // The rest is for token and comment.
+		}
+	}
+	s.text, s.line = append(s.text, ahead[:skipped]...), s.line+bytes.Count(ahead[:skipped], []byte("\n"))
+	_, _ = s.in.Discard(skipped) // They are buffered.
+}
+
+var mattersInData = func() (matters [256]bool) {
+	for _, c := range []byte(",[]{}()'\"`/#-⟨") {
+		matters[c] = true
+	}
+	return matters
+}()
 
 // comment reads the rest of the comment that c begins, and reports whether
 // there was a whole one.
