@@ -22,6 +22,7 @@ var (
 	ErrFinished   = errors.New("the transaction has finished")
 	ErrKeyTooLong = errors.New("the key is longer than 2048 bytes")
 	ErrCorrupt    = errors.New("the store is corrupt")
+	ErrTooLarge   = errors.New("the transaction is too large")
 	ErrClosed     = errors.New("the store is closed")
 )
 
@@ -106,7 +107,7 @@ type Txn interface {
 const StampBytes = 12
 
 // Savepoint is a position in a transaction's writes.
-type Savepoint int
+type Savepoint int64
 
 // Range names the keys from Start up to but not including End.
 type Range struct {
@@ -127,8 +128,11 @@ type Commit struct {
 	Seq  uint64
 	Time time.Time // Never earlier than that of the commit before.
 	// Changes has one entry for each key given to Replace, in the order of
-	// their first writes.
+	// their first writes, or of the keys if the writes did not fit in memory.
 	Changes []Change
+	// More is set when Changes is only a part of a large commit's. The next
+	// Commit has the same Seq and goes on from it.
+	More bool
 	// Read opens a read-only transaction on the state just after this commit.
 	// It may be called only while the commit is being delivered.
 	Read func() (Txn, error)

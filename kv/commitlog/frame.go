@@ -26,10 +26,15 @@ const (
 	Put         Kind = 1
 	Delete      Kind = 2
 	DeleteRange Kind = 3
+	// Ingest names a table file. A frame that has one has no other kind, and
+	// its files apply in order.
+	Ingest Kind = 4
 )
 
-// Op is one operation of a commit. Value is nil for a Delete, and is the end of
-// the range for a DeleteRange.
+func (k Kind) hasValue() bool { return k == Put || k == DeleteRange }
+
+// Op is one operation of a commit. Value is nil for a Delete or an Ingest, and
+// is the end of the range for a DeleteRange.
 type Op struct {
 	Kind       Kind
 	Key, Value []byte
@@ -48,7 +53,7 @@ func (f Frame) Append(dst []byte) []byte {
 	dst = append(dst, make([]byte, frameHeaderBytes)...)
 	for _, op := range f.Ops {
 		dst = appendField(append(dst, byte(op.Kind)), op.Key)
-		if op.Kind != Delete {
+		if op.Kind.hasValue() {
 			dst = appendField(dst, op.Value)
 		}
 	}
@@ -103,11 +108,11 @@ func decodeOps(body []byte) ([]Op, error) {
 	var ops []Op
 	for len(body) > 0 {
 		op := Op{Kind: Kind(body[0])}
-		if op.Kind < Put || op.Kind > DeleteRange {
+		if op.Kind < Put || op.Kind > Ingest {
 			return nil, corrupt("a frame has an operation of unknown kind %d", op.Kind)
 		}
 		op.Key, body = cutField(body[1:])
-		if op.Kind != Delete {
+		if op.Kind.hasValue() {
 			op.Value, body = cutField(body)
 		}
 		if body == nil {

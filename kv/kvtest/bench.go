@@ -154,7 +154,8 @@ func (s suite) benchLargeTransaction(b *testing.B) {
 	defer reportCPU(b)()
 	must(b, update(store, func(txn kv.Txn) error {
 		r := kv.Prefix([]byte(recordPrefix))
-		for r.Expect = 1; b.N > int(txn.Savepoint()); {
+		r.Expect = 1
+		for range b.N {
 			r.Start = appendID(r.Start[:0], recordPrefix, rooms+rand.IntN(b.N))
 			must(b, add(txn, r.Start, 1))
 			must(b, txn.Scan(r, func([]kv.Entry) (bool, error) { return false, nil }))

@@ -18,6 +18,8 @@ import (
 type Config struct {
 	Dir        string
 	CacheBytes int64 // 0 for the store's default.
+	// WriteSetBytes is the memory for uncommitted writes, or 0 for the default.
+	WriteSetBytes int64
 	// NeverSync asks for commits that are logged but not synced.
 	NeverSync bool
 	// BeforeSync runs before each sync of commits, and fails it with its error.

@@ -77,22 +77,28 @@ type machine struct {
 	committed map[string][]byte
 	seq       uint64
 	txns      []*modelTxn
+	spills    bool // Changes may then come in key order.
 }
 
 func (s suite) model(t *testing.T) {
-	for _, cacheBytes := range []int64{smallCache, 0} {
-		store := s.open(t, Config{CacheBytes: cacheBytes, NeverSync: true})
+	s.modelWith(t, 5, Config{CacheBytes: smallCache, NeverSync: true}, Config{NeverSync: true})
+}
+
+func (s suite) modelWith(t *testing.T, rounds int, configs ...Config) {
+	for _, config := range configs {
+		store := s.open(t, config)
 		commits := watch(t, store)
 		runs := 0
 		rapid.Check(t, func(t *rapid.T) {
 			runs++
 			m := &machine{store: store, commits: commits, prefix: string(numbered("m", runs)), committed: map[string][]byte{}}
+			m.spills = config.WriteSetBytes != 0
 			defer func() {
 				for _, txn := range m.txns {
 					txn.Cancel()
 				}
 			}()
-			for range 5 {
+			for range rounds {
 				t.Repeat(map[string]func(*rapid.T){
 					"begin": m.begin, "commit": m.commit, "get": m.get, "scan": m.scan, "scanAgain": m.scan,
 					"write": m.write, "fill": m.fill, "drain": m.drain, "clear": m.clear, "stamp": m.stamp, "savepoint": m.savepoint,
@@ -291,7 +297,11 @@ func (m *machine) finish(t *rapid.T, txn *modelTxn) {
 		w.apply(after)
 	}
 	wantEqual(t, "sequence number", commit.Seq, m.seq)
-	wantEqual(t, "changes", append([]kv.Change(nil), commit.Changes...), txn.changes(before, after))
+	got, want := append([]kv.Change(nil), commit.Changes...), txn.changes(before, after)
+	if byKey := func(a, b kv.Change) int { return bytes.Compare(a.Key, b.Key) }; m.spills && slices.IsSortedFunc(got, byKey) {
+		slices.SortFunc(want, byKey)
+	}
+	wantEqual(t, "changes", got, want)
 	var stamps uint32
 	for _, w := range txn.writes {
 		if w.stamped {

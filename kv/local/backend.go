@@ -23,6 +23,28 @@ type Backend interface {
 	Close() error
 }
 
+// Ingester is a Backend that also takes writes as files. Transactions on it may
+// be larger than memory.
+type Ingester interface {
+	// CreateTable starts a file of writes.
+	CreateTable(path string) (TableWriter, error)
+
+	// Ingest applies finished tables in order, atomically for snapshots and
+	// durably, and then removes the paths. It never overlaps Apply or Snapshot,
+	// and may be repeated after an error.
+	Ingest(paths []string) error
+}
+
+// TableWriter writes a table of either ranges or keys, which ascend.
+type TableWriter interface {
+	Clear(Span) error
+	// Set deletes key if value is nil.
+	Set(key, value []byte) error
+	// Finish completes the file and syncs it.
+	Finish() error
+	Close()
+}
+
 // Batch is the net effect of some commits. Cleared applies first.
 type Batch struct {
 	Cleared []Span     // Ascending and disjoint.

@@ -28,6 +28,9 @@ func (conflict) Unwrap() error { return kv.ErrConflict }
 //   - The log has the same order, because frames join it under the same lock.
 func (s *Store) commit(ctx context.Context, t *txn, held *reservation) (position, error) {
 	w := t.writes
+	if w != nil && w.spilled != nil {
+		return s.commitSpilled(ctx, t, held)
+	}
 	if w == nil || len(w.log) == 0 {
 		return t.position(), nil
 	}
@@ -36,13 +39,7 @@ func (s *Store) commit(ctx context.Context, t *txn, held *reservation) (position
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.awaitTurn(ctx, w, held); err != nil {
-		return t.position(), err
-	}
-	if err := t.position().lost(); err != nil {
-		return t.position(), err
-	}
-	if err := s.validate(t); err != nil {
+	if err := s.admit(ctx, t, held, w.touches); err != nil {
 		return t.position(), err
 	}
 	frame := commitlog.Frame{Seq: s.applied.Load() + 1, UnixNano: max(now, s.lastUnixNano), Ops: w.ops}
@@ -56,25 +53,33 @@ func (s *Store) commit(ctx context.Context, t *txn, held *reservation) (position
 	return position{s.view.Load().era, frame.Seq}, nil
 }
 
-// awaitTurn returns once the store can take w. It lets go of the lock to wait.
-func (s *Store) awaitTurn(ctx context.Context, w *writeSet, held *reservation) error {
+// admit returns once the store can take t, which it has validated. It lets go of
+// the lock to wait. touches tells whether t writes in some spans.
+func (s *Store) admit(ctx context.Context, t *txn, held *reservation, touches func(sortedSpans) bool) error {
 	for {
-		w.setStamps(s.applied.Load() + 1)
+		t.writes.setStamps(s.applied.Load() + 1)
 		var wake <-chan struct{}
 		switch r := s.reserved; {
 		case s.closed.Load():
 			return kv.ErrClosed
 		case s.logFailure != nil:
 			return s.logFailure
+		case s.ingestFailure != nil:
+			return s.ingestFailure
+		case s.gate != nil:
+			wake = s.gate
 		case len(s.view.Load().generations) > maxGenerations:
 			if s.flushFailure != nil {
 				return s.flushFailure
 			}
 			wake = s.flushed
-		case r != nil && r != held && w.touches(r.spans):
+		case r != nil && r != held && touches(r.spans):
 			wake = r.ended
 		default:
-			return nil
+			if err := t.position().lost(); err != nil {
+				return err
+			}
+			return s.validate(t)
 		}
 		s.mu.Unlock()
 		select {

@@ -46,10 +46,11 @@ type commitNote struct {
 	seq      uint64
 	unixNano int64
 	changes  int
+	spilled  *spilledChanges // In place of changes, for an ingested commit.
 }
 
 func (b *backlog) add(frame commitlog.Frame, changes []kv.Change, bytes int) {
-	b.commits = append(b.commits, commitNote{frame.Seq, frame.UnixNano, len(changes)})
+	b.commits = append(b.commits, commitNote{seq: frame.Seq, unixNano: frame.UnixNano, changes: len(changes)})
 	b.changes = append(b.changes, changes...)
 	b.bytes += bytes
 	for _, change := range changes {

@@ -14,6 +14,10 @@ var headKey = []byte("\x00head")
 
 const headBytes = 16
 
+func encodeHead(seq uint64, unixNano int64) []byte {
+	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, seq), uint64(unixNano))
+}
+
 // freeze starts a new generation. The caller holds the lock.
 func (s *Store) freeze() {
 	next := *s.view.Load()
@@ -63,8 +67,7 @@ func (s *Store) flushOldest() error {
 		return s.flushOldest()
 	}
 
-	head := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, last.seq), uint64(g.lastUnixNano))
-	entries := append(make([]kv.Entry, 0, g.index.count+1), kv.Entry{Key: headKey, Value: head})
+	entries := append(make([]kv.Entry, 0, g.index.count+1), kv.Entry{Key: headKey, Value: encodeHead(last.seq, g.lastUnixNano)})
 	batch := g.appendBatch(Batch{Entries: entries})
 	if err := s.backend.Apply(batch); err != nil {
 		return fmt.Errorf("write to the backend: %w", err)
@@ -95,7 +98,10 @@ func (s *Store) noteMissed(batch Batch) {
 	for i, entry := range batch.Entries {
 		points[i] = pointSpan(&keys, entry.Key)
 	}
-	written := union(points, batch.Cleared, maxSpans)
+	s.addMissed(union(points, batch.Cleared, maxSpans))
+}
+
+func (s *Store) addMissed(written sortedSpans) {
 	for _, g := range s.retiredGenerations {
 		missed := written
 		if earlier := g.missed.Load(); earlier != nil {
@@ -143,7 +149,10 @@ func (s *Store) tendLog() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.checkpointFailure = err; failed && err == nil {
-		s.logFailure = nil
+		for _, tables := range s.refusedTables {
+			tables.remove()
+		}
+		s.logFailure, s.refusedTables = nil, nil
 	}
 }
 

@@ -27,6 +27,8 @@ type scanner struct {
 	// allowance is how many more bytes of the cache this scan may evict.
 	allowance int
 
+	gathered memtable // The transaction's spilled writes in the window.
+
 	spare  []kv.Entry
 	bounds []byte
 	chunk  Chunk
@@ -45,6 +47,8 @@ func (t *txn) Scan(r kv.Range, visit func([]kv.Entry) (bool, error)) error {
 	if t.writes != nil {
 		t.writes.table.order()
 		ownWrites = t.writes.clock
+		t.writes.scans = append(t.writes.scans, ownWrites)
+		defer t.endScan()
 	}
 	for !s.rest.empty() {
 		if t.view == nil {
@@ -53,11 +57,16 @@ func (t *txn) Scan(r kv.Range, visit func([]kv.Entry) (bool, error)) error {
 		if s.window = s.rest; t.writes != nil && s.skipHollow(&t.writes.hollows, ownWrites) {
 			continue
 		}
+		if t.writes != nil && t.writes.spilled != nil {
+			if err := s.gatherSpilled(t.writes.spilled, ownWrites); err != nil {
+				return err
+			}
+		}
 		if err := s.readBase(t.view); err != nil {
 			return err
 		}
 		for _, g := range slices.Backward(t.view.generations) {
-			s.overlay(&g.memtable, t.seq)
+			s.overlay(&g.ordered, &g.memtable, t.seq, g.clearedAfter(s.window, 0))
 		}
 		if t.writes != nil {
 			s.overlayOwn(t.writes, ownWrites)
@@ -71,6 +80,12 @@ func (t *txn) Scan(r kv.Range, visit func([]kv.Entry) (bool, error)) error {
 		}
 	}
 	return nil
+}
+
+func (t *txn) endScan() {
+	if t.writes != nil {
+		t.writes.scans = t.writes.scans[:len(t.writes.scans)-1]
+	}
 }
 
 func (s *scanner) begin(r kv.Range, allowance int) {
@@ -113,7 +128,9 @@ func (s *scanner) skipHollow(h *hollows, clock uint64) bool {
 }
 
 func (s *scanner) release() {
-	s.leaf = nil
+	if s.leaf = nil; s.gathered.bytes > 0 {
+		s.gathered.reset()
+	}
 	if cap(s.chunk.Buffer) > 4*ChunkBytes {
 		s.chunk = Chunk{}
 	}
@@ -185,7 +202,16 @@ type gap struct{ at, keys int }
 
 // overlayOwn applies the transaction's writes as of clock, and notes the read.
 func (s *scanner) overlayOwn(w *writeSet, clock uint64) {
-	widest := s.overlay(&w.table, clock)
+	var widest gap
+	cleared := w.table.clearedAfter(s.window, 0)
+	if w.spilled != nil {
+		widest, cleared = s.overlay(&s.gathered.ordered, &w.table, clock, cleared), false
+	}
+	if inMemory := s.overlay(&w.table.ordered, &w.table, clock, cleared); inMemory.keys > widest.keys {
+		widest = inMemory
+	}
+	// The batch may have changed under the gap, but any gap in it is a hollow.
+	widest.at = min(widest.at, len(s.batch))
 	w.reads.add(s.window)
 	if clock != w.clock || widest.keys == 0 || widest.keys < minHollowKeys && w.hollows.tree == nil {
 		return
@@ -203,9 +229,10 @@ func (s *scanner) overlayOwn(w *writeSet, clock uint64) {
 	w.hollows.add(span, clock)
 }
 
-// overlay applies m's writes as of seq to the batch.
-func (s *scanner) overlay(m *memtable, seq uint64) (widest gap) {
-	n, cleared := s.step(&m.ordered, nil), m.clearedAfter(s.window, 0)
+// overlay applies writes as of seq to the batch. m's range deletes apply to the
+// writes, and if cleared is set to the batch too.
+func (s *scanner) overlay(writes *skiplist, m *memtable, seq uint64, cleared bool) (widest gap) {
+	n := s.step(writes, nil)
 	if n == nil && !cleared {
 		return gap{}
 	}
@@ -220,7 +247,7 @@ func (s *scanner) overlay(m *memtable, seq uint64) (widest gap) {
 			entry, under = under[0], under[1:]
 		}
 		if order >= 0 {
-			entry.Key, v, n = n.key, n.at(seq), s.step(&m.ordered, n)
+			entry.Key, v, n = n.key, n.at(seq), s.step(writes, n)
 		}
 		if len(out) == s.limit || steps == 4*maxLeafEntries {
 			s.cutBetween(previous, entry.Key)

@@ -49,8 +49,9 @@ const maxSpans = 1 << 16
 // spanSet is a set of keys in bounded memory. Past maxSpans it coarsens: it
 // comes to hold keys that were not added, but never loses one.
 type spanSet struct {
-	spans []Span
-	keys  slab[byte]
+	spans    []Span
+	keys     slab[byte]
+	keyBytes int // At least what the spans' keys take.
 }
 
 // pointSpan returns the span of key alone, copied into keys.
@@ -66,6 +67,7 @@ func (s *spanSet) add(span Span) {
 }
 
 func (s *spanSet) push(span Span) {
+	s.keyBytes += len(span.Start) + len(span.End)
 	if s.spans = append(s.spans, span); len(s.spans) >= maxSpans {
 		s.fold(maxSpans / 2)
 	}
@@ -77,6 +79,10 @@ func (s *spanSet) fold(limit int) sortedSpans {
 	spans := slices.Clone(s.spans)
 	slices.SortFunc(spans, func(a, b Span) int { return bytes.Compare(a.Start, b.Start) })
 	s.spans, s.keys = union(spans, nil, limit), slab[byte]{}
+	s.spans, s.keyBytes = slices.Clone(s.spans), 0
+	for _, span := range s.spans {
+		s.keyBytes += len(span.Start) + len(span.End)
+	}
 	return s.spans
 }
 
@@ -146,6 +152,6 @@ func sharedPrefix(a, b []byte) int {
 }
 
 func (s *spanSet) reset() {
-	s.spans = emptied(s.spans)
+	s.spans, s.keyBytes = emptied(s.spans), 0
 	s.keys.reset()
 }

@@ -5,6 +5,9 @@
 // backend in large sorted batches, in the background, so the backend is never on
 // the commit path. A read looks at the transaction's own writes, the memtables,
 // the cache and the backend, in that order, and takes no lock before the last.
+//
+// A transaction that outgrows its share of memory spills to disk, and commits as
+// table files that the backend ingests.
 package local
 
 import (
@@ -20,6 +23,7 @@ import (
 
 	"github.com/varodb/varo/kv"
 	"github.com/varodb/varo/kv/commitlog"
+	"github.com/varodb/varo/kv/spill"
 )
 
 // DefaultCacheBytes is the budget of a store whose Options give none.
@@ -36,6 +40,9 @@ const (
 	upkeepInterval     = 200 * time.Millisecond
 	maxGenerationBytes = 4 << 20
 	minWatchLagBytes   = 1 << 20
+	// The least budget for write sets, where they can spill and where they cannot.
+	minWriteSetBytes     = 1 << 20
+	minHeldWriteSetBytes = 64 << 20
 )
 
 var afterAllKeys = bytes.Repeat([]byte{0xFF}, kv.MaxKeyBytes+1)
@@ -44,8 +51,12 @@ var afterAllKeys = bytes.Repeat([]byte{0xFF}, kv.MaxKeyBytes+1)
 type Options struct {
 	// Dir is the store's directory. Without one, there is no log.
 	Dir string
-	// CacheBytes bounds the cache and the memtables.
+	// CacheBytes bounds the cache and the memtables, and with an Ingester the
+	// write sets too.
 	CacheBytes int64
+	// WriteSetBytes bounds all open write sets together. If 0, it is a quarter
+	// of CacheBytes with an Ingester, and otherwise as much again as CacheBytes.
+	WriteSetBytes int64
 	// SyncInterval says when the log is synced. A commit reaches the operating
 	// system before its reply in any case.
 	SyncInterval time.Duration
@@ -60,6 +71,7 @@ type Store struct {
 	opts            Options
 	opened          time.Time
 	backend         Backend
+	ingester        Ingester       // Nil if the backend is not one.
 	log             *commitlog.Log // Nil without a directory.
 	generationBytes int
 	watchLagBytes   int
@@ -71,7 +83,9 @@ type Store struct {
 	durable atomic.Uint64
 	closed  atomic.Bool
 
-	cache cache
+	cache       cache
+	spillCache  spill.Cache
+	writeBudget writeBudget
 
 	// mu is the commit lock. It guards writes to the newest generation, and:
 	mu                sync.Mutex
@@ -80,10 +94,13 @@ type Store struct {
 	gathering         *group // Waits for pending.
 	writing           *group // Waits for inFlight.
 	reserved          *reservation
+	gate              chan struct{} // Set while a commit is being ingested.
+	refusedTables     []*tableSet
 	watchers          []*watcher
 	flushed           chan struct{} // Closed and replaced after each flush.
 	logFailure        error
 	flushFailure      error
+	ingestFailure     error
 	checkpointFailure error
 
 	// logMu admits one group to the log, and guards:
@@ -104,6 +121,8 @@ type Store struct {
 
 	keyQueue         [keyQueues]chan struct{}
 	reservationQueue chan struct{}
+	// Each admits one spilled write set to its kind of commit.
+	reloadQueue, ingestQueue chan struct{}
 
 	flushWanted chan struct{}
 	closing     chan struct{}
@@ -119,16 +138,19 @@ func Open(backend Backend, opts Options) (*Store, error) {
 		opened:           time.Now(),
 		backend:          backend,
 		generationBytes:  min(budget/16, maxGenerationBytes),
-		watchLagBytes:    max(budget/2, minWatchLagBytes),
+		watchLagBytes:    max(budget/4, minWatchLagBytes),
 		flushed:          make(chan struct{}),
 		reservationQueue: make(chan struct{}, 1),
+		reloadQueue:      make(chan struct{}, 1),
+		ingestQueue:      make(chan struct{}, 1),
 		flushWanted:      make(chan struct{}, 1),
 		closing:          make(chan struct{}),
 	}
 	for i := range s.keyQueue {
 		s.keyQueue[i] = make(chan struct{}, 1)
 	}
-	s.cache.init(budget - maxGenerations*s.generationBytes)
+	s.ingester, _ = backend.(Ingester)
+	s.divide(budget)
 	if err := s.recover(); err != nil {
 		return nil, errors.Join(err, s.closeBackend())
 	}
@@ -144,6 +166,18 @@ func Open(backend Backend, opts Options) (*Store, error) {
 		}
 	}
 	return s, nil
+}
+
+// divide gives the cache what the memtables and write sets leave of budget.
+func (s *Store) divide(budget int) {
+	cacheBytes, writeSetBytes := budget-maxGenerations*s.generationBytes, max(budget, minHeldWriteSetBytes)
+	if s.ingester != nil {
+		s.spillCache.BudgetBytes, writeSetBytes = min(budget/16, maxHeldBytes), min(max(budget/4, minWriteSetBytes), 8*maxHeldBytes)
+		cacheBytes -= s.spillCache.BudgetBytes + min(budget/4, writeSetBytes)
+	}
+	s.writeBudget.limitBytes = cmp.Or(int(s.opts.WriteSetBytes), writeSetBytes)
+	s.writeBudget.stepBytes = min(s.writeBudget.limitBytes/16, maxChargeStep)
+	s.cache.init(cacheBytes)
 }
 
 func (s *Store) recover() error {
@@ -172,11 +206,20 @@ func (s *Store) recover() error {
 		BeforeSync: s.opts.BeforeSync,
 	}
 	s.log, err = commitlog.Open(logOpts, saved.seq, func(frame commitlog.Frame) error {
+		if len(frame.Ops) > 0 && frame.Ops[0].Kind == commitlog.Ingest {
+			return s.replayIngested(frame)
+		}
 		s.apply(frame)
 		s.durable.Store(frame.Seq)
 		return s.flushFrozen()
 	})
-	return err
+	if err != nil || s.ingester == nil {
+		return err
+	}
+	if err := s.resetBulkDir(); err != nil {
+		return errors.Join(err, s.log.Close())
+	}
+	return nil
 }
 
 // runFlusher leaves its errors in flushFailure, and tries again each tick.
@@ -245,7 +288,7 @@ func (s *Store) Health() error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return errors.Join(s.logFailure, s.flushFailure, s.checkpointFailure)
+	return errors.Join(s.logFailure, s.flushFailure, s.ingestFailure, s.checkpointFailure)
 }
 
 // Flush moves every commit made so far into the backend, which the store
@@ -270,6 +313,8 @@ func (s *Store) Close() error {
 	}
 	err := s.awaitDurable(last)
 	close(s.closing)
+	s.ingestQueue <- struct{}{}
+	defer func() { <-s.ingestQueue }()
 	s.background.Wait()
 	if s.log != nil {
 		err = errors.Join(err, s.log.Close(), s.flushAll())

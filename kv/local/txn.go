@@ -45,8 +45,8 @@ func (t *txn) Get(key []byte) ([]byte, error) {
 	}
 	hash := hashKey(key)
 	if t.writes != nil {
-		if value, own := t.writes.get(key, hash); own {
-			return value, nil
+		if value, own, err := t.writes.get(key, hash); own || err != nil {
+			return value, err
 		}
 	}
 	return t.view.get(key, hash, t.seq)
@@ -62,7 +62,10 @@ func (t *txn) GetMany(keys, values [][]byte) error {
 		var value []byte
 		var ok bool
 		if t.writes != nil {
-			value, ok = t.writes.get(key, hash)
+			var err error
+			if value, ok, err = t.writes.get(key, hash); err != nil {
+				return err
+			}
 		}
 		if !ok {
 			value, ok = t.view.peek(key, hash, t.seq)
@@ -79,18 +82,18 @@ func (t *txn) GetMany(keys, values [][]byte) error {
 	return t.view.fetch(keys, values, missing)
 }
 
-func (t *txn) checkWritable() error {
+func (t *txn) prepareWrite() error {
 	if t.view == nil {
 		return kv.ErrFinished
 	}
 	if t.writes == nil {
 		return kv.ErrReadOnly
 	}
-	return nil
+	return t.makeRoom()
 }
 
 func (t *txn) checkWrite(key []byte, suffixBytes int) error {
-	if err := t.checkWritable(); err != nil {
+	if err := t.prepareWrite(); err != nil {
 		return err
 	}
 	return checkKey(key, suffixBytes)
@@ -120,7 +123,10 @@ func (t *txn) Replace(key, before, after []byte) error {
 		return err
 	}
 	w, hash := t.writes, hashKey(key)
-	if _, own := w.table.get(key, hash, w.clock); own {
+	if w.spilled != nil {
+		before = nil // It is read again if anyone wants it.
+		w.reads.addKey(key)
+	} else if _, own := w.table.get(key, hash, w.clock); own {
 		// The caller read its own write, but watchers want the committed image.
 		w.reads.addKey(key)
 		var err error
@@ -133,7 +139,7 @@ func (t *txn) Replace(key, before, after []byte) error {
 }
 
 func (t *txn) DeleteRange(start, end []byte) error {
-	if err := t.checkWritable(); err != nil {
+	if err := t.prepareWrite(); err != nil {
 		return err
 	}
 	if span := (Span{userStart(start), end}); !span.empty() {
@@ -154,12 +160,12 @@ func (t *txn) Savepoint() kv.Savepoint {
 	if t.writes == nil {
 		return 0
 	}
-	return kv.Savepoint(len(t.writes.log))
+	return kv.Savepoint(t.writes.savepoint())
 }
 
 func (t *txn) RollbackTo(point kv.Savepoint) {
 	if t.writes != nil {
-		t.writes.rollback(max(int(point), 0))
+		t.writes.rollback(uint64(max(point, 0)))
 	}
 }
 
@@ -196,7 +202,7 @@ func (t *txn) Cancel() {
 		t.view.hold(-1, 0)
 	} else {
 		t.view.hold(-1, -1)
-		t.writes.release()
+		t.writes.release(&t.view.store.writeBudget)
 	}
 	t.view, t.writes = nil, nil
 }

@@ -47,7 +47,7 @@ func (s *Store) pin(seq *atomic.Uint64, writers int64) (*view, uint64) {
 		v := s.view.Load()
 		v.hold(1, writers)
 		if at := seq.Load(); s.view.Load() == v {
-			return v, at
+			return v, max(at, v.base.seq) // An ingested commit changes the view first.
 		}
 		v.hold(-1, -writers)
 	}
@@ -85,18 +85,24 @@ func (v *view) get(key []byte, hash, seq uint64) ([]byte, error) {
 	return value, err
 }
 
-// fetch reads keys[i] from the backend for each i in positions.
-func (v *view) fetch(keys, values [][]byte, positions []int) error {
+// readBase reads keys from the backend, past the cache.
+func (v *view) readBase(keys [][]byte) ([][]byte, error) {
 	if err := v.store.enterBackend(); err != nil {
-		return err
+		return nil, err
 	}
 	defer v.store.leaveBackend()
-	both := make([][]byte, 2*len(positions))
-	wanted, found := both[:len(positions)], both[len(positions):]
+	values := make([][]byte, len(keys))
+	return values, v.base.GetMany(keys, values)
+}
+
+// fetch reads keys[i] from the backend for each i in positions.
+func (v *view) fetch(keys, values [][]byte, positions []int) error {
+	wanted := make([][]byte, len(positions))
 	for i, at := range positions {
 		wanted[i] = keys[at]
 	}
-	if err := v.base.GetMany(wanted, found); err != nil {
+	found, err := v.readBase(wanted)
+	if err != nil {
 		return err
 	}
 	for i, at := range positions {

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -63,6 +64,9 @@ func (s *Store) notifyWatchers(b *backlog) {
 				v.hold(1, 0)
 				q.views = append(q.views, watchedView{v, b.commits[0].seq})
 			}
+			if spilled := b.commits[0].spilled; spilled != nil {
+				spilled.holders.Add(1)
+			}
 			q.commits, q.changes = append(q.commits, b.commits...), append(q.changes, b.changes...)
 		}
 		nudge(w.wake)
@@ -94,18 +98,21 @@ func (s *Store) runWatcher(w *watcher, deliver func([]*kv.Commit), lost func(err
 			lost(fmt.Errorf("the watcher fell more than %d bytes behind the commits", s.watchLagBytes))
 			return
 		}
-		if len(taken.commits) > 0 {
-			taken.deliverTo(deliver)
+		err := taken.deliverTo(deliver, &w.stopped)
+		if taken.reset(); err != nil {
+			if !w.stopped.Load() {
+				lost(fmt.Errorf("read the changes of a large commit: %w", err))
+			}
+			return
 		}
-		taken.reset()
 	}
 }
 
 // deliverTo passes on the queued commits, whose changes the receiver may keep.
-func (q *watchQueue) deliverTo(deliver func([]*kv.Commit)) {
+func (q *watchQueue) deliverTo(deliver func([]*kv.Commit), stopped *atomic.Bool) error {
 	var delivered atomic.Bool
 	defer delivered.Store(true)
-	commits, pointers := make([]kv.Commit, len(q.commits)), make([]*kv.Commit, len(q.commits))
+	commits, pointers := make([]kv.Commit, len(q.commits)), make([]*kv.Commit, 0, len(q.commits))
 	changes, views := slices.Clone(q.changes), q.views
 	for i, note := range q.commits {
 		if len(views) > 1 && views[1].first == note.seq {
@@ -124,12 +131,36 @@ func (q *watchQueue) deliverTo(deliver func([]*kv.Commit)) {
 				return &txn{view: v, seq: seq}, nil
 			},
 		}
-		pointers[i], changes = &commits[i], changes[note.changes:]
+		if changes = changes[note.changes:]; note.spilled == nil {
+			pointers = append(pointers, &commits[i])
+			continue
+		}
+		err := note.spilled.each(func(changes []kv.Change, more bool) error {
+			if stopped.Load() {
+				return context.Canceled
+			}
+			part := commits[i]
+			part.Changes, part.More = changes, more
+			deliver(append(pointers, &part))
+			pointers = nil
+			return nil
+		})
+		if err != nil {
+			return err
+		}
 	}
-	deliver(pointers)
+	if len(pointers) > 0 && !stopped.Load() {
+		deliver(pointers)
+	}
+	return nil
 }
 
 func (q *watchQueue) reset() {
+	for _, note := range q.commits {
+		if note.spilled != nil {
+			note.spilled.release()
+		}
+	}
 	for _, v := range q.views {
 		v.hold(-1, 0)
 	}

@@ -3,6 +3,7 @@ package local
 import (
 	"encoding/binary"
 	"slices"
+	"sort"
 	"sync"
 
 	"github.com/varodb/varo/kv"
@@ -23,8 +24,10 @@ type write struct {
 	kind  writeKind
 	first bool // No earlier write has its key.
 	clock uint64
-	node  *node  // Of a plain or watched write.
-	key   []byte // The start of a range, or a stamped key.
+	// node and version are those of a plain or watched write.
+	node    *node
+	version *version
+	key     []byte // The start of a range, or a stamped key.
 	// value is a watched write's before-image, the end of a range, or a stamped
 	// write's value.
 	value []byte
@@ -40,6 +43,11 @@ type writeSet struct {
 	// scan never sees later writes.
 	clock     uint64
 	hadEffect bool
+	scans     []uint64 // The clocks of the running scans.
+
+	spilled      *spilled // Nil while all writes are in memory.
+	imageBytes   int      // Of before-images and stamped writes.
+	chargedBytes int      // To the store's write budget.
 
 	// The net effect, from resolve. The last stamped of ops are stamped.
 	ops     []commitlog.Op
@@ -52,7 +60,12 @@ type writeSet struct {
 
 var writeSets = sync.Pool{New: func() any { return new(writeSet) }}
 
-func (w *writeSet) release() {
+func (w *writeSet) release(budget *writeBudget) {
+	if w.chargedBytes != 0 {
+		w.charge(budget, 0)
+	}
+	w.closeSpilled()
+	w.scans, w.imageBytes = w.scans[:0], 0
 	w.reads.reset()
 	w.table.reset()
 	w.log, w.ops, w.changes = emptied(w.log), emptied(w.ops), emptied(w.changes)
@@ -61,21 +74,25 @@ func (w *writeSet) release() {
 }
 
 // get returns the transaction's own value of key, or else notes the read.
-func (w *writeSet) get(key []byte, hash uint64) (value []byte, own bool) {
+func (w *writeSet) get(key []byte, hash uint64) (value []byte, own bool, err error) {
+	if w.spilled != nil {
+		return w.getSpilled(key, hash)
+	}
 	if len(w.log) > 0 {
 		value, own = w.table.get(key, hash, w.clock)
 	}
 	if !own {
 		w.reads.addKey(key)
 	}
-	return value, own
+	return value, own, nil
 }
 
 func (w *writeSet) set(entry write, key []byte, hash uint64, value []byte) {
 	w.clock++
 	entry.clock, entry.node = w.clock, w.table.set(w.keys.clone(key), hash, w.clock, value)
-	entry.first = entry.node.newest.Load().older == nil
-	w.log = append(w.log, entry)
+	entry.version = entry.node.newest.Load()
+	entry.first = entry.version.older == nil
+	w.log, w.imageBytes = append(w.log, entry), w.imageBytes+len(entry.value)
 	if value != nil {
 		w.hollows.fill(entry.node.key)
 	}
@@ -91,13 +108,26 @@ func (w *writeSet) clear(span Span) {
 func (w *writeSet) stamp(prefix, value []byte) {
 	key := w.keys.take(len(prefix) + kv.StampBytes)
 	copy(key, prefix)
-	w.log = append(w.log, write{kind: stampedWrite, key: key, value: value})
+	w.clock++
+	w.log = append(w.log, write{kind: stampedWrite, clock: w.clock, key: key, value: value})
+	w.imageBytes += len(key) + cap(value)
 }
 
-func (w *writeSet) rollback(length int) {
-	if length >= len(w.log) {
-		return
+// savepoint ends an epoch, which tells spilling that the versions so far may be
+// wanted again.
+func (w *writeSet) savepoint() uint64 {
+	w.clock |= epochMask
+	return w.clock
+}
+
+func (w *writeSet) rollback(clock uint64) {
+	if w.spilled != nil && w.spilled.DropAfter(clock) {
+		w.hollows, w.spilled.stamps = hollows{}, -1
 	}
+	if w.spilled != nil && w.spilled.Empty() && (len(w.log) == 0 || w.log[0].clock > clock) {
+		w.closeSpilled()
+	}
+	length := sort.Search(len(w.log), func(i int) bool { return w.log[i].clock > clock })
 	for _, undone := range slices.Backward(w.log[length:]) {
 		if undone.node != nil {
 			undone.node.dropAfter(undone.clock - 1)

@@ -70,7 +70,6 @@ func (b *backend) configure(blockCacheBytes int64, directIO bool) {
 	table.SetCacheIndexAndFilterBlocks(true)
 	table.SetIndexType(grocksdb.KTwoLevelIndexSearchIndexType)
 	table.SetPartitionFilters(true)
-	table.SetPinL0FilterAndIndexBlocksInCache(true)
 	// Every insert first looks for its key, so all levels have filters: Bloom
 	// where files are short-lived, and the smaller Ribbon below.
 	table.SetFilterPolicy(grocksdb.NewRibbonHybridFilterPolicy(10, 2))
@@ -87,6 +86,11 @@ func (b *backend) configure(blockCacheBytes int64, directIO bool) {
 	o.SetCompression(grocksdb.LZ4Compression)
 	o.SetBottommostCompression(grocksdb.ZSTDCompression)
 	o.SetMaxBackgroundJobs(max(2, runtime.GOMAXPROCS(0)/2))
+	// An ingested commit may put dozens of disjoint files on level 0. They should
+	// not stop writers, and their compaction has a buffer for each.
+	o.SetLevel0SlowdownWritesTrigger(48)
+	o.SetLevel0StopWritesTrigger(96)
+	o.CompactionReadaheadSize(256 << 10)
 	o.SetBytesPerSync(1 << 20) // A long writeback would stall the log's syncs.
 	o.SetUseDirectReads(directIO)
 	o.SetUseDirectIOForFlushAndCompaction(directIO)
