@@ -175,7 +175,9 @@ func (h *Hub) deliver(w *watch, commits []*kv.Commit) {
 		if w.event.snapshot != nil {
 			w.event.snapshot.Cancel()
 		}
-		w.event = Event{}
+		if w.event = (Event{}); commit.More {
+			continue
+		}
 		w.delivered = max(w.delivered, commit.Seq)
 		w.endings = slices.DeleteFunc(w.endings, func(e ending) bool {
 			if e.seq <= w.delivered {
