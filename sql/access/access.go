@@ -145,7 +145,7 @@ func recordIn(v value.Value) (value.Value, bool) {
 // it or, for a record user, name another record.
 func (m method) authenticate(id *auth.Identity, claims value.Value, standing *proof) error {
 	standing.at, standing.access, standing.accessSpace = m.at, m.Name, m.Space
-	id.Access, id.Token, id.Proof, id.Expires = m.Name, claims, standing, after(m.Def.Durations.Session)
+	id.Access, id.Token, id.Proof, id.Expires = m.Name, claims, standing, after(time.Now(), m.Def.Durations.Session)
 	if m.Def.Authenticate != nil {
 		verdict, err := m.evaluate("AUTHENTICATE", m.Def.Authenticate, id, nil)
 		switch {
@@ -163,10 +163,10 @@ func (m method) authenticate(id *auth.Identity, claims value.Value, standing *pr
 	return nil
 }
 
-// after returns the time that a DURATION clause from now ends, or the zero time.
-func after(duration syntax.Expr) time.Time {
+// after returns the time that a DURATION clause from start ends, or the zero time.
+func after(start time.Time, duration syntax.Expr) time.Time {
 	if catalog.Constant(duration).IsNone() {
 		return time.Time{}
 	}
-	return time.Now().Add(catalog.Duration(duration))
+	return start.Add(catalog.Duration(duration))
 }

@@ -70,7 +70,8 @@ func (s *Service) Authenticate(ctx context.Context, caller exec.Session, text st
 		return nil, errInvalid
 	}
 	// A key set may have to be fetched, which no transaction should wait for.
-	if err := s.verify(ctx, verified.Def.JWT, text); err != nil {
+	by := verifierOf(verified.Def.JWT)
+	if err := s.verify(ctx, by, text); err != nil {
 		return nil, s.refusal(err)
 	}
 	err = s.withMethod(ctx, caller, p.at, verified.Name, func(m method) error {
@@ -81,16 +82,17 @@ func (s *Service) Authenticate(ctx context.Context, caller exec.Session, text st
 		if id, standing, err = m.bearerOf(&p); err != nil {
 			return err
 		}
+		standing.verifier = &by
 		return m.authenticate(id, p.claims, standing)
 	})
 	return id, err
 }
 
-func (s *Service) verify(ctx context.Context, def *syntax.JWT, text string) error {
-	if def.URL != nil {
-		return s.keySets.Verify(ctx, catalog.Text(def.URL), text)
+func (s *Service) verify(ctx context.Context, by verifier, text string) error {
+	if by.url != "" {
+		return s.keySets.Verify(ctx, by.url, text)
 	}
-	return token.Key{Algorithm: def.Algorithm, Material: catalog.Text(def.Key)}.Verify(text)
+	return token.Key{Algorithm: by.algorithm, Material: by.key}.Verify(text)
 }
 
 func (s *Service) refusal(cause error) error {
@@ -103,7 +105,13 @@ func (s *Service) refusal(cause error) error {
 
 // bearerOf returns who a verified token says its holder is.
 func (m method) bearerOf(p *presented) (*auth.Identity, *proof, error) {
+	record, err := syntax.ParseValue(p.claim("ID"))
+	if err != nil || record.Kind() != value.KindRecord {
+		record = value.None
+	}
 	switch {
+	case m.Def.Kind == syntax.AccessJWT && !record.IsNone(): // A token for a record user must not get a role.
+		return nil, nil, errInvalid
 	case m.Def.Kind == syntax.AccessJWT:
 		roles, err := claimedRoles(p.claims.Get("RL"))
 		return auth.SystemUser("", auth.Level(m.at.Level), m.at.Namespace, m.at.Database, roles...), &proof{}, err
@@ -111,10 +119,6 @@ func (m method) bearerOf(p *presented) (*auth.Identity, *proof, error) {
 		return m.subject(value.None, p.claim("ID"))
 	}
 	// The AUTHENTICATE clause may yet find the record for a token that names none.
-	record, err := syntax.ParseValue(p.claim("ID"))
-	if err != nil || record.Kind() != value.KindRecord {
-		record = value.None
-	}
 	return auth.RecordUser(m.at.Namespace, m.at.Database, m.Name, record), &proof{}, nil
 }
 

@@ -51,13 +51,13 @@ func (m method) grant(subject value.Field) (value.Value, error) {
 	if m.Def.Kind == syntax.AccessRecord {
 		kind = "refresh"
 	}
-	key, expiration := "surreal-"+kind+"-"+id+"-"+rand.Text()[:secretChars], value.None
-	if expires := after(m.Def.Durations.Grant); !expires.IsZero() {
+	key, now, expiration := "surreal-"+kind+"-"+id+"-"+rand.Text()[:secretChars], time.Now(), value.None
+	if expires := after(now, m.Def.Durations.Grant); !expires.IsZero() {
 		expiration = value.Datetime(expires)
 	}
 	g := value.Object(value.Fields{
 		{Name: "ac", Value: value.String(m.Name)},
-		{Name: "creation", Value: value.Datetime(time.Now())},
+		{Name: "creation", Value: value.Datetime(now)},
 		{Name: "expiration", Value: expiration},
 		{Name: "grant", Value: value.ObjectOf(value.Field{Name: "id", Value: value.String(id)})},
 		{Name: "id", Value: value.String(id)},

@@ -56,13 +56,13 @@ func (s *Service) SignIn(ctx context.Context, caller exec.Session, credentials v
 // claimedBy returns the credentials that say who a record user claims to be:
 // those that SIGNIN reads, less any whose name suggests a secret.
 func claimedBy(access *catalog.Access, credentials value.Value) value.Value {
+	if access == nil {
+		return value.None
+	}
+	if key, ok := keyIn(access, credentials); ok {
+		return value.String(grantIDIn(key))
+	}
 	var claimed value.Fields
-	if key := credential(credentials, "key") + credential(credentials, "refresh"); key != "" {
-		claimed.Set("grant", value.String(grantIDIn(key)))
-	}
-	if access == nil || access.Def.SignIn == nil {
-		return value.Object(claimed)
-	}
 	syntax.Walk(access.Def.SignIn, func(node syntax.Expr) bool {
 		if param, ok := node.(*syntax.Param); ok && !looksSecret(param.Name) {
 			claimed.Set(param.Name, credentials.Get(param.Name))
@@ -127,13 +127,13 @@ func (s *Service) signInUser(ctx context.Context, caller exec.Session, ns, db, n
 
 // newClaims returns the claims of a token for id.
 func newClaims(id *auth.Identity, lifetime syntax.Expr) (claims value.Fields) {
-	now, subject := value.Int(time.Now().Unix()), id.Name
+	now, subject := time.Now(), id.Name
 	if id.IsRecord() {
 		subject = id.Record.String()
 	}
-	claims.Set("iat", now)
-	claims.Set("nbf", now)
-	if expires := after(lifetime); !expires.IsZero() {
+	claims.Set("iat", value.Int(now.Unix()))
+	claims.Set("nbf", value.Int(now.Unix()))
+	if expires := after(now, lifetime); !expires.IsZero() {
 		claims.Set("exp", value.Int(expires.Unix()))
 	}
 	for name, text := range map[string]string{"iss": "SurrealDB", "jti": uuid.NewString(), "ID": subject, "NS": id.Namespace, "DB": id.Database, "AC": id.Access} {
@@ -157,12 +157,18 @@ func (s *Service) SignUp(ctx context.Context, caller exec.Session, credentials v
 	return admitted, err
 }
 
+// keyIn returns the key of a grant, if that is what the method will judge by.
+func keyIn(access *catalog.Access, credentials value.Value) (key string, ok bool) {
+	if access.Def.Kind == syntax.AccessBearer {
+		return credential(credentials, "key"), true
+	}
+	key = credential(credentials, "refresh")
+	return key, access.Def.Refresh && key != ""
+}
+
 func (m method) signIn(credentials value.Value) (Admission, error) {
-	switch refresh := credential(credentials, "refresh"); {
-	case m.Def.Kind == syntax.AccessBearer:
-		return m.admitHolder(credential(credentials, "key"))
-	case m.Def.Refresh && refresh != "":
-		return m.admitHolder(refresh)
+	if key, ok := keyIn(m.Access, credentials); ok {
+		return m.admitHolder(key)
 	}
 	return m.admitBy("SIGNIN", m.Def.SignIn, credentials)
 }

@@ -156,7 +156,8 @@ func failure(t *exec.Tx, path string, cause error) (value.Value, error) {
 		error
 		HTTPStatus() int
 	}
-	switch known := fault.From(cause); {
+	known := fault.From(cause)
+	switch {
 	case errors.As(cause, &withStatus):
 		return refusal(withStatus.HTTPStatus(), withStatus.Error()), nil
 	case known.Detail == "TimedOut":
@@ -164,7 +165,8 @@ func failure(t *exec.Tx, path string, cause error) (value.Value, error) {
 	case errors.As(cause, new(thrownByHandler)) || cause == errNotResponse:
 		return refusal(http.StatusInternalServerError, cause.Error()), nil
 	}
-	t.Logger().Warn("an API handler failed", "path", path, "error", cause)
+	// The message can quote the request, and with it a password.
+	t.Logger().Warn("an API handler failed", "path", path, "kind", known.Kind, "detail", known.Detail)
 	return refusal(http.StatusInternalServerError, "").Without("body"), nil
 }
 

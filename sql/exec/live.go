@@ -133,8 +133,11 @@ func (w *watcher) shareKey(t *Tx) string {
 	if asksWho || t.restricted(auth.View) {
 		return ""
 	}
-	id := w.session.Identity
-	return fmt.Sprintf("%s %q %q %q %s", id.Level, id.Name, id.Access, syntax.Print(w.Live), value.Object(w.vars))
+	id, basis := w.session.Identity, ""
+	if id.Proof != nil {
+		basis = id.Proof.Basis()
+	}
+	return fmt.Sprintf("%s %q %s %q %s", id.Level, id.Name, basis, syntax.Print(w.Live), value.Object(w.vars))
 }
 
 // project returns what the subscriber sees of a change, as of its commit.
