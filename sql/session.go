@@ -3,9 +3,12 @@ package sql
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"sync"
 	"sync/atomic"
+
+	"github.com/google/uuid"
 
 	"github.com/varodb/varo/auth"
 	"github.com/varodb/varo/live"
@@ -140,6 +143,23 @@ func (s *Session) Unset(name string) error { return s.Set(name, value.None) }
 func (s *Session) Reset() {
 	s.become(s.engine.stranger, "the session was reset")
 	s.change(func(state *exec.Session) { state.Namespace, state.Database, state.Vars = "", "", nil })
+}
+
+// Kill ends a live query once it has heard of the changes that are already
+// durable. Unlike KILL, it sends no KILLED notification: a client that closes its
+// channel on the reply has nowhere to put one.
+func (s *Session) Kill(ctx context.Context, id uuid.UUID) error {
+	if subscriber := s.state.Load().Live; subscriber != nil {
+		if stopped, found := subscriber.Stop(id); found {
+			select {
+			case <-stopped:
+				return nil
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+	}
+	return fmt.Errorf("this session has no live query %s", id)
 }
 
 // Close ends the session's live queries.
