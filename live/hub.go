@@ -24,6 +24,8 @@ type Hub struct {
 	watch  *watch
 	dirty  []*Subscriber // Those with notifications that are not yet flushed.
 	closed bool
+	// offered counts the changes that were given to a subscription.
+	offered uint64
 }
 
 // watch is one spell of following the commit stream.
@@ -91,6 +93,16 @@ func (h *Hub) List(space keys.Space) value.Value {
 		}
 	}
 	return value.ObjectOf(fields...)
+}
+
+// Totals returns how many subscriptions are open, and how many changes all have been given.
+func (h *Hub) Totals() (subscriptions int, changes uint64) {
+	h.mu.Lock()
+	defer h.unlock()
+	for _, t := range h.tables {
+		subscriptions += len(t.subscriptions())
+	}
+	return subscriptions, h.offered
 }
 
 // unlock releases mu, after flushing what was queued under it.

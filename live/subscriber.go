@@ -160,6 +160,7 @@ func (s *Subscription) expire() {
 // The methods below are called with the hub's lock held.
 
 func (s *Subscription) offer(message *Message, rowBytes int) {
+	s.owner.hub.offered++
 	if s.started {
 		if err := s.notify(message); err != nil {
 			s.end(err.Error())
