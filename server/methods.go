@@ -20,12 +20,17 @@ type method struct {
 	ordered bool
 	// managesSessions methods read the envelope's session themselves.
 	managesSessions bool
+	// waits says that the method can take long without running a statement.
+	waits bool
+	// position is its place in MethodNames.
+	position int
 }
 
 var methods = map[string]method{
 	"ping":    {run: constant(value.None)},
 	"version": {run: constant(value.String(wireVersion))},
 	"query":   {run: query, usage: "text, variables?", required: 1, optional: 1},
+	"abort":   {run: abort, usage: "request id", required: 1},
 
 	"use":   {run: use, usage: "namespace, database", optional: 2, ordered: true},
 	"let":   {run: set, usage: "name, value?", required: 1, optional: 1, ordered: true},
@@ -46,7 +51,7 @@ var methods = map[string]method{
 	"sessions": {run: listSessions, managesSessions: true},
 
 	"begin":  {run: begin},
-	"commit": {run: finish((*sql.Transaction).Commit), usage: "transaction id", required: 1},
+	"commit": {run: finish((*sql.Transaction).Commit), usage: "transaction id", required: 1, waits: true},
 	"cancel": {run: finish(cancel), usage: "transaction id", required: 1},
 
 	"live": {run: startLive, usage: "table, diff?", required: 1, optional: 1},

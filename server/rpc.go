@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/varodb/varo/live"
+	"github.com/varodb/varo/server/metrics"
 	"github.com/varodb/varo/sql"
 	"github.com/varodb/varo/sql/fault"
 	"github.com/varodb/varo/sql/value"
@@ -18,13 +19,15 @@ type client struct {
 	server     *Server
 	ctx        context.Context
 	ip, origin value.Value
+	tally      metrics.Tally
 	// session serves the requests that name none; its id is sessionID.
 	session   *sql.Session
 	sessionID value.Value
 	attached  *sessionTable
-	// sink and transactions are nil over HTTP.
+	// sink, transactions and aborts are nil over HTTP.
 	sink         live.Sink
 	transactions *transactionTable
+	aborts       *abortTable
 }
 
 func (c *client) newSession(id value.Value) *sql.Session {
@@ -38,6 +41,8 @@ type call struct {
 	name                 string
 	method               method
 	params               []value.Value
+	// abortable says that the client may stop the request with abort.
+	abortable bool
 	// session is the one that the request names.
 	session *sql.Session
 	answer
@@ -82,6 +87,8 @@ func (c *call) readEnvelope(envelope value.Value) error {
 			session = field.Value
 		case "txn":
 			txn = field.Value
+		case "abortable":
+			c.abortable = field.Value.Truthy()
 		case "version":
 			version = field.Value
 		}
@@ -110,11 +117,7 @@ func (c *call) readEnvelope(envelope value.Value) error {
 	return nil
 }
 
-// run answers a decoded request.
-func (c *call) run() {
-	if c.err != nil {
-		return
-	}
+func (c *call) dispatch() {
 	defer c.server.recoverTo(&c.err)
 	if c.err = c.prepare(); c.err == nil {
 		c.value, c.err = c.method.run(c)
@@ -142,10 +145,12 @@ func (c *call) execute(text string, vars value.Fields) (err error) {
 	}
 	if c.txnID.IsNone() {
 		c.results, err = c.session.Execute(c.ctx, text, vars)
+		c.server.metrics.Statements(c.results)
 		return err
 	}
 	return c.transactions.use(c.txnID.UUID(), c.session, func(t *sql.Transaction) error {
 		c.results, err = t.Execute(c.ctx, c.session, text, vars)
+		c.server.metrics.Statements(c.results)
 		return err
 	})
 }

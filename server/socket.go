@@ -44,6 +44,7 @@ type socket struct {
 
 	sessions sessionTable
 	held     transactionTable
+	running  abortTable
 
 	draining, subscribed atomic.Bool
 	// heard is set by any input, and paused while none is being read.
@@ -97,7 +98,7 @@ func (h *hijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 func (x *httpCall) upgrade(c *socket) error {
 	s := x.server
 	c.client = x.client
-	c.attached, c.transactions = &c.sessions, &c.held
+	c.attached, c.transactions, c.aborts = &c.sessions, &c.held, &c.running
 	if !c.plainSQL {
 		c.sink = c
 	}
@@ -163,6 +164,13 @@ func (c *socket) read() {
 			c.finish(err)
 			return
 		}
+		if request.name == "abort" && !request.abortable {
+			// It needs no slot, so it can free one.
+			c.out.waitForRoom()
+			c.respond(request)
+			continue
+		}
+		c.running.add(request)
 		c.admit()
 		switch {
 		case request.method.ordered:
@@ -240,7 +248,13 @@ func (c *socket) admit() {
 }
 
 func (c *socket) serve(request *call) {
+	c.respond(request)
+	<-c.slots
+}
+
+func (c *socket) respond(request *call) {
 	request.run()
+	c.running.remove(request)
 	frame := newFrame(c.format)
 	if !c.plainSQL {
 		frame.reply(request.id, request.sessionID, &request.answer)
@@ -259,7 +273,6 @@ func (c *socket) serve(request *call) {
 	request.results.Sent()
 	*request = call{}
 	calls.Put(request)
-	<-c.slots
 }
 
 func (c *socket) opcode() byte {
