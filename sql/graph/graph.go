@@ -58,14 +58,3 @@ func keysUnder(prefix []byte, span *value.Span) kv.Range {
 	}
 	return r
 }
-
-func (g Graph) each(r kv.Range, visit func(kv.Entry) error) error {
-	return g.Txn.Scan(r, func(batch []kv.Entry) (bool, error) {
-		for _, entry := range batch {
-			if err := visit(entry); err != nil {
-				return false, err
-			}
-		}
-		return true, nil
-	})
-}

@@ -96,7 +96,7 @@ func (g Graph) AppendEdges(ids []value.Value, node *value.RecordID, side Side, t
 	if table != "" {
 		prefix = keys.AppendName(prefix, table)
 	}
-	err := g.each(keysUnder(prefix, span), func(link kv.Entry) error {
+	err := kv.Each(g.Txn, keysUnder(prefix, span), func(link kv.Entry) error {
 		id, err := decodeID(link.Key[edgeAt:])
 		ids = append(ids, id)
 		return err
@@ -137,7 +137,7 @@ func (g Graph) AppendNeighbours(ids []value.Value, nodes []*value.RecordID, side
 // Touching returns the ids of the edges on both sides of node.
 func (g Graph) Touching(node *value.RecordID) (ids []value.Value, err error) {
 	prefix := g.appendNode(make([]byte, 0, keyBytes), keys.SectionLinks, node)
-	err = g.each(kv.Prefix(prefix), func(link kv.Entry) error {
+	err = kv.Each(g.Txn, kv.Prefix(prefix), func(link kv.Entry) error {
 		id, err := decodeID(link.Key[len(prefix)+1:])
 		ids = append(ids, id)
 		return err

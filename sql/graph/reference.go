@@ -39,7 +39,7 @@ func (g Graph) References(target *value.RecordID, table, field string, span *val
 			prefix = keys.AppendName(prefix, field)
 		}
 	}
-	err = g.each(keysUnder(prefix, span), func(entry kv.Entry) error {
+	err = kv.Each(g.Txn, keysUnder(prefix, span), func(entry kv.Entry) error {
 		table, rest := keys.DecodeName(entry.Key[sourceAt:])
 		field, rest := keys.DecodeName(rest)
 		source, err := decodeKey(table, rest)

@@ -65,7 +65,16 @@ func boundary(table Space, b value.Bound, after value.BoundKind) []byte {
 
 // SplitRecord returns the space of a key that is in the section of records.
 func SplitRecord(k []byte) (table Space, ok bool) {
-	if len(k) == 0 || k[0] == 0 || k[0] > 5 || len(k) <= int(k[0])+1 || k[k[0]] != SectionRecords {
+	table, ok = SpaceOf(k)
+	if !ok || len(k) == int(k[0])+1 || k[k[0]] != SectionRecords {
+		return 0, false
+	}
+	return table, true
+}
+
+// SpaceOf returns the space of a key that begins with a space and a section.
+func SpaceOf(k []byte) (Space, bool) {
+	if len(k) == 0 || k[0] == 0 || k[0] > 5 || len(k) <= int(k[0]) {
 		return 0, false
 	}
 	return Space(bigEndian(k[1:k[0]])), true

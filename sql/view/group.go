@@ -135,7 +135,7 @@ func (g *group) rank(column int, ranking aggregate.Ranking, v value.Value, by in
 	if !ranked {
 		return nil
 	}
-	prefix := keys.AppendValue(g.key(sectionRanks, g.part), value.Int(int64(column)))
+	prefix := g.ranksOf(column)
 	rows, err := g.tally(slices.Concat(prefix, rank), v, by)
 	if err != nil {
 		return err
@@ -158,6 +158,11 @@ func (g *group) rank(column int, ranking aggregate.Ranking, v value.Value, by in
 		*first = next[0]
 	}
 	return nil
+}
+
+// ranksOf returns the prefix of a column's ranks.
+func (g *group) ranksOf(column int) []byte {
+	return keys.AppendValue(g.key(sectionRanks, g.part), value.Int(int64(column)))
 }
 
 func (g *group) tally(key []byte, v value.Value, by int64) (rows int64, err error) {

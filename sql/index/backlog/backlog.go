@@ -62,6 +62,12 @@ func Scan(tx kv.Txn, space keys.Space, visit func(record, entry []byte) (bool, e
 	})
 }
 
+// Overrides reports whether a record has an entry.
+func Overrides(tx kv.Txn, space keys.Space, record []byte) (bool, error) {
+	entry, err := tx.Get(entryKey(space, record))
+	return entry != nil, err
+}
+
 // Head returns the head of an index, or nil before its first step.
 func Head(tx kv.Txn, space keys.Space) ([]byte, error) {
 	return tx.Get(keys.AppendSpace(nil, space, sectionHead))

@@ -43,6 +43,13 @@ type Index interface {
 
 	// Search begins a search for the records nearest to a vector.
 	Search(tx kv.Txn, query value.Value) (Search, error)
+
+	// Entries visits each record with the vector that searches see, be it in the
+	// backlog or the graph.
+	Entries(tx kv.Txn, visit func(record, content []byte)) error
+
+	// Verify checks that the parts of the graph agree with one another.
+	Verify(tx kv.Txn) error
 }
 
 // Search is a search of the index as one transaction sees it. The transaction
