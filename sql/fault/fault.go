@@ -9,7 +9,6 @@ import (
 	"errors"
 
 	"github.com/varodb/varo/kv"
-	"github.com/varodb/varo/sql/syntax"
 	"github.com/varodb/varo/sql/value"
 )
 
@@ -92,8 +91,6 @@ func From(err error) *Error {
 		}
 		e = *known
 	} else if _, ok := errors.AsType[*value.OperandError](err); ok {
-		e.Kind = KindValidation
-	} else if _, ok := errors.AsType[*syntax.Error](err); ok {
 		e.Kind = KindValidation
 	} else if errors.Is(err, kv.ErrConflict) {
 		return &Error{
