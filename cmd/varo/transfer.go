@@ -96,7 +96,7 @@ func newExportCommand() *cobra.Command {
 // exportOptions returns the body of the request.
 func exportOptions(flags *pflag.FlagSet) ([]byte, error) {
 	text := func(name string) string { return flags.Lookup(name).Value.String() }
-	options := map[string]any{}
+	options := map[string]any{"marks": true}
 	for _, name := range append([]string{"tables"}, exportSections...) {
 		switch {
 		case !flags.Changed(name):

@@ -32,7 +32,8 @@ const (
 func Export(w io.Writer, tx kv.Txn, db *catalog.Database, opts ExportOptions) error {
 	e := &exporter{out: bufio.NewWriterSize(w, 64<<10), tx: tx, db: db, opts: opts, done: map[string]bool{}}
 	e.heading("OPTION")
-	e.printf("%s\nOPTION IMPORT;\n\n", ExportBegin)
+	e.mark(ExportBegin)
+	e.printf("OPTION IMPORT;\n\n")
 	e.section("USERS", opts.SkipUsers, each(byName(db.Users), func(u *catalog.User) string { return syntax.Print(u.Def) }))
 	e.section("ACCESSES", opts.SkipAccesses, each(byName(db.Accesses), e.access))
 	e.section("PARAMS", opts.SkipParams, each(byName(db.Params), func(p *catalog.Param) string { return syntax.Print(p.Def) }))
@@ -51,7 +52,7 @@ func Export(w io.Writer, tx kv.Txn, db *catalog.Database, opts ExportOptions) er
 	for _, t := range tables {
 		e.table(t)
 	}
-	if e.printf("%s\n", ExportEnd); e.err != nil {
+	if e.mark(ExportEnd); e.err != nil {
 		return e.err
 	}
 	return e.out.Flush()
@@ -69,6 +70,12 @@ type exporter struct {
 func (e *exporter) printf(format string, args ...any) {
 	if e.err == nil {
 		_, e.err = fmt.Fprintf(e.out, format, args...)
+	}
+}
+
+func (e *exporter) mark(comment string) {
+	if !e.opts.SkipMarks {
+		e.printf("%s\n", comment)
 	}
 }
 

@@ -12,6 +12,9 @@ type ExportOptions struct {
 	SkipUsers, SkipAccesses, SkipParams, SkipFunctions, SkipAnalyzers bool
 	SkipSequences, SkipAPIs, SkipBuckets, SkipConfigs, SkipRecords    bool
 
+	// SkipMarks leaves out ExportBegin and ExportEnd.
+	SkipMarks bool
+
 	// With OnlyTables, Tables are the tables to export; without, those to skip.
 	Tables     []string
 	OnlyTables bool
@@ -29,7 +32,8 @@ func (o *ExportOptions) includes(table string) bool {
 	return slices.Contains(o.Tables, table) == o.OnlyTables
 }
 
-// ParseExportOptions reads the body of POST /export. NONE exports all.
+// ParseExportOptions reads the body of POST /export. NONE exports all. A client
+// that sends options gets SurrealDB's exact text, unless it asks for marks.
 func ParseExportOptions(options value.Value) (ExportOptions, error) {
 	var o ExportOptions
 	if options.IsNullish() {
@@ -38,10 +42,12 @@ func ParseExportOptions(options value.Value) (ExportOptions, error) {
 	if options.Kind() != value.KindObject {
 		return o, fault.Invalid("the export options must be an object")
 	}
+	o.SkipMarks = true
 	skips := map[string]*bool{
 		"users": &o.SkipUsers, "accesses": &o.SkipAccesses, "params": &o.SkipParams,
 		"functions": &o.SkipFunctions, "analyzers": &o.SkipAnalyzers, "sequences": &o.SkipSequences,
 		"apis": &o.SkipAPIs, "buckets": &o.SkipBuckets, "configs": &o.SkipConfigs, "records": &o.SkipRecords,
+		"marks":   &o.SkipMarks,
 		"modules": new(bool), // A database has none.
 	}
 	for _, option := range options.Fields() {

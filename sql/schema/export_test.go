@@ -113,10 +113,10 @@ func TestExportBatches(t *testing.T) {
 func TestParseExportOptions(t *testing.T) {
 	for text, want := range map[string]*ExportOptions{
 		"NONE": {},
-		"{ users: false, records: false, params: true, versions: false }": {SkipUsers: true, SkipRecords: true},
-		"{ tables: false }":              {OnlyTables: true},
-		"{ tables: ['a'] }":              {Tables: []string{"a"}, OnlyTables: true},
-		"{ tables: { exclude: ['a'] } }": {Tables: []string{"a"}},
+		"{ users: false, records: false, params: true, versions: false, marks: true }": {SkipUsers: true, SkipRecords: true},
+		"{ tables: false }":              {SkipMarks: true, OnlyTables: true},
+		"{ tables: ['a'] }":              {SkipMarks: true, Tables: []string{"a"}, OnlyTables: true},
+		"{ tables: { exclude: ['a'] } }": {SkipMarks: true, Tables: []string{"a"}},
 		"{ tables: [1] }":                nil,
 		"{ users: 'no' }":                nil,
 		"{ versions: true }":             nil,
