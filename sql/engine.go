@@ -28,9 +28,18 @@ type Options struct {
 	// transaction. Zero means no limit.
 	QueryTimeout, TransactionTimeout time.Duration
 	Logger                           *slog.Logger
+	// SlowLogThreshold logs each call that runs at least so long, without its
+	// values. Zero logs none.
+	SlowLogThreshold time.Duration
 	// MemoryLimit is the memory of the whole process, in bytes. Zero means that
 	// of its cgroup, or else of the machine.
 	MemoryLimit int64
+	// SpillBytes is how much one sort, grouping or result keeps in memory before it
+	// moves to disk. Zero means a share of MemoryLimit.
+	SpillBytes int64
+	// TemporaryDirectory is where it moves to. Empty means the store's directory,
+	// or the system's for temporary files if the store has none.
+	TemporaryDirectory string
 }
 
 // Engine is an open database. It is safe for concurrent use.
@@ -40,6 +49,7 @@ type Engine struct {
 	exec       *exec.Engine
 	access     *access.Service
 	statements *syntax.Cache[*exec.Program]
+	slowLog    slowLog
 	// stranger is who a session is until it signs in.
 	stranger *auth.Identity
 }
@@ -59,11 +69,12 @@ func Open(storeURL string, options Options) (*Engine, error) {
 		e.stranger = auth.Unrestricted()
 	}
 	log := cmp.Or(options.Logger, slog.Default())
+	e.slowLog = slowLog{options.SlowLogThreshold, log}
 	e.exec = exec.New(store, exec.Options{
 		Capabilities: cmp.Or(options.Capabilities, auth.DefaultCapabilities()), Logger: log,
 		QueryTimeout: options.QueryTimeout, TransactionTimeout: options.TransactionTimeout,
-		VectorCacheBytes: memory.vectors,
-		Recheck:          access.Recheck, RunAccess: access.Run, InvokeAPI: api.Invoke,
+		VectorCacheBytes: memory.vectors, Space: memory.space(options, storeURL),
+		Recheck: access.Recheck, RunAccess: access.Run, InvokeAPI: api.Invoke,
 	})
 	e.access = access.New(e.exec, log)
 	return e, nil

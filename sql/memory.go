@@ -1,10 +1,16 @@
 package sql
 
 import (
+	"cmp"
 	"fmt"
+	"os"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/dustin/go-humanize"
+
+	"github.com/varodb/varo/kv/budget"
+	"github.com/varodb/varo/kv/open"
+	"github.com/varodb/varo/sql/spill"
 )
 
 // MinMemoryLimit is the smallest memory limit that an engine can work in.
@@ -16,6 +22,9 @@ type Memory struct {
 	// GoHeap is what the Go runtime may take, garbage included. The program that
 	// embeds the engine sets it, as the runtime is the whole process's.
 	GoHeap int64
+
+	// Queries is what running queries and their results share.
+	Queries *budget.Pool
 
 	store, vectors, statements int64
 }
@@ -34,12 +43,20 @@ func divideMemory(limit int64, onDisk bool) (m Memory, err error) {
 	}
 	// What is left after the program's own code, stacks and allocators.
 	usable := limit - 64<<20 - limit/32
-	m = Memory{Limit: limit, GoHeap: usable, vectors: usable / 12, statements: min(usable/64, 32<<20)}
+	m = Memory{Limit: limit, GoHeap: usable, vectors: usable / 16, statements: min(usable/64, 32<<20)}
+	m.Queries = budget.NewPool("running queries", usable/7)
 	if m.store = min(usable/8, 256<<20); onDisk {
 		m.store = usable * 46 / 100
 		m.GoHeap -= m.store / 2 // That half is RocksDB's.
 	}
 	return m, nil
+}
+
+func (m Memory) space(options Options, storeURL string) *spill.Space {
+	return &spill.Space{
+		Pool: m.Queries, ShareBytes: cmp.Or(options.SpillBytes, m.Queries.Size()/4),
+		Dir: cmp.Or(options.TemporaryDirectory, open.Dir(storeURL), os.TempDir()),
+	}
 }
 
 // Memory returns how the engine has divided its limit.

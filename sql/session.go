@@ -31,6 +31,9 @@ type SessionOptions struct {
 	ID, IP, Origin value.Value
 	// Sink takes the notifications of live queries, which are refused without one.
 	Sink live.Sink
+	// StreamsResults lets a result be larger than memory: a long array comes as
+	// Result.Rows. The caller must close all Results.
+	StreamsResults bool
 }
 
 // Session is one caller's identity, selection and variables. It is safe for
@@ -43,7 +46,7 @@ type Session struct {
 
 // NewSession starts a session that has not signed in.
 func (e *Engine) NewSession(options SessionOptions) *Session {
-	state := &exec.Session{Identity: e.stranger, ID: options.ID, IP: options.IP, Origin: options.Origin}
+	state := &exec.Session{Identity: e.stranger, ID: options.ID, IP: options.IP, Origin: options.Origin, StreamsResults: options.StreamsResults}
 	if options.Sink != nil {
 		state.Live = e.exec.Hub().NewSubscriber(options.Sink, options.ID)
 	}
@@ -205,9 +208,12 @@ func (s *Session) execute(ctx context.Context, text string, vars value.Fields, h
 	request := s.engine.exec.NewRequest(ctx, *state, vars)
 	defer request.Close()
 	if held != nil {
-		return request.RunIn(held, program, args), nil
+		results := request.RunIn(held, program, args)
+		s.engine.slowLog.note(state, text, results)
+		return results, nil
 	}
 	results := request.Run(program, args)
+	s.engine.slowLog.note(state, text, results)
 	// USE lasts for its call, unless the session would be left with no database.
 	if used := request.Session(); state.Database == "" && used.Namespace != "" {
 		s.Select(used.Namespace, used.Database)

@@ -69,6 +69,14 @@ func DefaultURL(dir string) (string, error) {
 	return string(cmp.Or(kind, storedir.Memory)) + "://" + dir, nil
 }
 
+// Dir returns the directory of the store that storeURL names, or "" if it has none.
+func Dir(storeURL string) string {
+	if _, settings, err := parse(storeURL, Options{}); err == nil {
+		return settings.Dir
+	}
+	return ""
+}
+
 // parse keeps the URL out of its errors, as another scheme's may hold a password.
 func parse(storeURL string, opts Options) (kind storedir.Kind, settings rocksdb.Options, err error) {
 	location, query, _ := strings.Cut(storeURL, "?")

@@ -43,6 +43,8 @@ type Func struct {
 	Name string
 	// New returns an accumulator for an empty group.
 	New func() Accumulator
+	// Gathers says that its accumulator keeps every value, and so grows with the group.
+	Gathers bool
 
 	takes *value.Type // Nil takes anything.
 }

@@ -14,7 +14,7 @@ type gatherer struct {
 }
 
 func gathering(name string, result func([]value.Value) value.Value) *Func {
-	return &Func{Name: name, New: func() Accumulator { return &gatherer{result: result} }}
+	return &Func{Name: name, Gathers: true, New: func() Accumulator { return &gatherer{result: result} }}
 }
 
 func (g *gatherer) Add(v value.Value) error {

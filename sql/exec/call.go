@@ -54,7 +54,10 @@ func (t *Tx) callBuiltin(f *builtin.Func, args []value.Value) (value.Value, erro
 	if err := t.engine.options.Capabilities.Function(f.Name); err != nil {
 		return value.None, err
 	}
-	return f.Call((*builtinEnv)(t), args)
+	mark := t.work.Mark()
+	v, err := f.Call((*builtinEnv)(t), args)
+	t.work.Rewind(mark)
+	return t.made(v, err)
 }
 
 func (t *Tx) callDefined(name string, args []value.Value) (value.Value, error) {
@@ -101,6 +104,7 @@ func (f *function) call(t *Tx, args []value.Value) (value.Value, error) {
 		}
 		t.bind(param.Name, arg)
 	}
+	mark := t.work.Mark()
 	v, err := t.nested(f.body)
 	if err != nil {
 		return value.None, err
@@ -108,7 +112,7 @@ func (f *function) call(t *Tx, args []value.Value) (value.Value, error) {
 	if v, err = coerce(v, f.returns); err != nil {
 		return value.None, fmt.Errorf("%s() returned the wrong type: %w", f.name, err)
 	}
-	return v, nil
+	return v, t.keepOnly(mark, v, args...)
 }
 
 // closure is a closure value: its code, and the variables it mentions as they

@@ -18,6 +18,7 @@ type compiler struct {
 	err     error               // The first reason to refuse the whole text.
 	group   *grouping           // Set inside the columns of a grouped SELECT.
 	hoisted map[syntax.Expr]int // Subqueries of the WHERE clause in hand that run once.
+	listed  syntax.Expr         // The statement whose caller takes its rows from Tx.listed.
 }
 
 // compileValue compiles an expression that stands alone.
@@ -112,7 +113,7 @@ func (c *compiler) expr(e syntax.Expr) evalFunc {
 	case *syntax.Unary:
 		return c.unary(e)
 	case *syntax.Cast:
-		return then(c.expr(e.Operand), func(v value.Value) (value.Value, error) { return value.Cast(v, e.Type) })
+		return counted(then(c.expr(e.Operand), func(v value.Value) (value.Value, error) { return value.Cast(v, e.Type) }))
 	case *syntax.Binary:
 		return c.binary(e)
 	case *syntax.Match:
@@ -122,7 +123,7 @@ func (c *compiler) expr(e syntax.Expr) evalFunc {
 	case *syntax.Call:
 		return c.call(e)
 	case *syntax.Script:
-		return c.script(e)
+		return counted(c.script(e))
 	case *syntax.Closure:
 		return c.closure(e)
 	case *syntax.Path:
@@ -170,7 +171,7 @@ func (c *compiler) statement(e syntax.Expr) evalFunc {
 	case *syntax.Kill:
 		return c.kill(e)
 	case *syntax.ShowChanges:
-		return c.showChanges(e)
+		return counted(c.showChanges(e))
 	case *syntax.AccessStatement:
 		return func(t *Tx) (value.Value, error) { return t.engine.options.RunAccess(t, e) }
 	case syntax.SchemaStatement:

@@ -58,10 +58,10 @@ func (c *compiler) list(e syntax.Expr, items []syntax.Expr, build func([]value.V
 		return constant(v)
 	}
 	evals := c.exprs(items)
-	return func(t *Tx) (value.Value, error) {
+	return assembled(func(t *Tx) (value.Value, error) {
 		values, err := t.appendEach(make([]value.Value, 0, len(evals)), evals)
 		return build(values), err
-	}
+	})
 }
 
 // layout places values, given in the order written, into sorted fields.
@@ -107,7 +107,7 @@ func (c *compiler) plainObject(e *syntax.Object) evalFunc {
 	for i, entry := range e.Entries {
 		names[i], evals[i] = entry.Key, c.expr(entry.Value)
 	}
-	return newLayout(names).object(evals)
+	return assembled(newLayout(names).object(evals))
 }
 
 func (c *compiler) recordID(e *syntax.RecordID) evalFunc {
@@ -135,14 +135,14 @@ func (c *compiler) keyGenerator(e *syntax.KeyGenerator) evalFunc {
 
 func (c *compiler) span(e *syntax.Range) evalFunc {
 	begin, end := c.bound(e.Begin, !e.BeginExcluded), c.bound(e.End, e.EndIncluded)
-	return func(t *Tx) (value.Value, error) {
+	return assembled(func(t *Tx) (value.Value, error) {
 		first, err := begin(t)
 		if err != nil {
 			return value.None, err
 		}
 		last, err := end(t)
 		return value.Range(first, last), err
-	}
+	})
 }
 
 func (c *compiler) bound(e syntax.Expr, included bool) func(*Tx) (value.Bound, error) {
@@ -161,9 +161,12 @@ func (c *compiler) bound(e syntax.Expr, included bool) func(*Tx) (value.Bound, e
 
 func (c *compiler) mock(e *syntax.Mock) evalFunc {
 	tooMany := fmt.Errorf("|%s:…| may make at most %d records", e.Table, MaxMockRecords)
-	generate := func(count int64, key func(int64) value.Value) (value.Value, error) {
+	generate := func(t *Tx, count int64, key func(int64) value.Value) (value.Value, error) {
 		if count > MaxMockRecords {
 			return value.None, tooMany
+		}
+		if err := t.work.Made(idBytes * max(count, 0)); err != nil {
+			return value.None, err
 		}
 		ids := make([]value.Value, max(count, 0))
 		for i := range ids {
@@ -172,16 +175,21 @@ func (c *compiler) mock(e *syntax.Mock) evalFunc {
 		return value.Array(ids), nil
 	}
 	if e.Keys == nil {
-		return func(*Tx) (value.Value, error) {
-			return generate(e.Count, func(int64) value.Value { return value.RandomKey() })
+		return func(t *Tx) (value.Value, error) {
+			return generate(t, e.Count, func(int64) value.Value { return value.RandomKey() })
 		}
 	}
-	return then(c.span(e.Keys), func(keys value.Value) (value.Value, error) {
+	span := c.span(e.Keys)
+	return func(t *Tx) (value.Value, error) {
+		keys, err := span(t)
+		if err != nil {
+			return value.None, err
+		}
 		first, last, err := keys.Range().Ints()
 		if err != nil || first > last {
 			return value.Array(nil), err
 		}
 		count := int64(min(uint64(last-first), math.MaxInt32)) + 1
-		return generate(count, func(i int64) value.Value { return value.Int(first + i) })
-	})
+		return generate(t, count, func(i int64) value.Value { return value.Int(first + i) })
+	}
 }

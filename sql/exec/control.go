@@ -38,6 +38,7 @@ func (c *compiler) let(e *syntax.Let) evalFunc {
 		return failing(err)
 	}
 	return func(t *Tx) (value.Value, error) {
+		mark := t.work.Mark()
 		v, err := eval(t)
 		if err != nil {
 			return value.None, err
@@ -46,7 +47,7 @@ func (c *compiler) let(e *syntax.Let) evalFunc {
 			return value.None, fmt.Errorf("cannot set $%s: %w", e.Name, err)
 		}
 		t.bind(e.Name, v)
-		return value.None, nil
+		return value.None, t.keepOnly(mark, v)
 	}
 }
 
@@ -109,7 +110,7 @@ func (c *compiler) loop(e *syntax.For) evalFunc {
 		if err != nil {
 			return value.None, err
 		}
-		slot := len(t.vars)
+		slot, mark := len(t.vars), t.work.Mark()
 		t.bind(e.Name, value.None)
 		defer t.unbind(slot)
 		err = forEach(v, func(item value.Value) error {
@@ -117,6 +118,7 @@ func (c *compiler) loop(e *syntax.For) evalFunc {
 			if _, err := body(t); err != nil && err != errContinue {
 				return err
 			}
+			t.work.Rewind(mark)
 			return t.tick()
 		})
 		if err == errBreak {

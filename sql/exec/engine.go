@@ -16,6 +16,7 @@ import (
 	"log/slog"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/varodb/varo/auth"
@@ -25,6 +26,7 @@ import (
 	"github.com/varodb/varo/sql/catalog"
 	"github.com/varodb/varo/sql/index/backlog"
 	"github.com/varodb/varo/sql/index/vector"
+	"github.com/varodb/varo/sql/spill"
 	"github.com/varodb/varo/sql/syntax"
 	"github.com/varodb/varo/sql/value"
 )
@@ -35,6 +37,8 @@ type Options struct {
 	Logger       *slog.Logger
 	// QueryTimeout limits each statement, and TransactionTimeout each BEGIN block.
 	QueryTimeout, TransactionTimeout time.Duration
+	// Space is the memory and the scratch files of running queries. Nil sets no limit.
+	Space *spill.Space
 	// VectorCacheBytes bounds the HNSW nodes kept in memory. 0 picks a default.
 	VectorCacheBytes int64
 
@@ -62,6 +66,7 @@ type Engine struct {
 	backlogs  *backlog.Keeper
 	vectors   *vector.Cache
 	spareTxs  sync.Pool
+	retries   atomic.Uint64
 
 	ctx          context.Context // Ends at Close.
 	stop         context.CancelFunc
@@ -71,15 +76,22 @@ type Engine struct {
 
 // New starts an engine, and with it the work that the store has left to do.
 func New(store kv.Store, options Options) *Engine {
+	e := idle(store, options)
+	e.background(e.resumeBuilds)
+	e.repeat(e.runQueuedEvents, e.eventsQueued)
+	e.repeat(e.trimFeeds, nil)
+	return e
+}
+
+// idle returns an engine that does nothing unasked.
+func idle(store kv.Store, options Options) *Engine {
+	options.Space = cmp.Or(options.Space, spill.Unlimited)
 	e := &Engine{
 		store: store, options: options, catalog: catalog.NewCache(), hub: live.NewHub(store),
 		buckets: bucket.NewRegistry(options.Capabilities), eventsQueued: make(chan struct{}, 1),
 		backlogs: backlog.NewKeeper(store, options.Logger), vectors: vector.NewCache(cmp.Or(options.VectorCacheBytes, defaultVectorCacheBytes)),
 	}
 	e.ctx, e.stop = context.WithCancel(context.Background())
-	e.background(e.resumeBuilds)
-	e.repeat(e.runQueuedEvents, e.eventsQueued)
-	e.repeat(e.trimFeeds, nil)
 	return e
 }
 
@@ -96,6 +108,9 @@ func (e *Engine) Store() kv.Store { return e.store }
 
 // Hub returns the hub of live queries.
 func (e *Engine) Hub() *live.Hub { return e.hub }
+
+// Retries counts the transactions that were run again after a conflict.
+func (e *Engine) Retries() uint64 { return e.retries.Load() }
 
 // Capabilities returns what the operator allows.
 func (e *Engine) Capabilities() *auth.Capabilities { return e.options.Capabilities }
@@ -164,6 +179,7 @@ func (e *Engine) newTx(ctx context.Context, s Session) *Tx {
 	t, _ := e.spareTxs.Get().(*Tx)
 	if t == nil {
 		t = &Tx{engine: e}
+		t.work = e.options.Space.Workspace(t.interrupted)
 	}
 	t.ctx, t.session = ctx, s
 	return t
@@ -175,19 +191,26 @@ const maxSpareBytes = 64 << 10
 func (t *Tx) release() {
 	t.unbind(0)
 	t.pop(0)
+	t.work.Restore(spill.Checkpoint{})
 	if cap(t.record) <= maxSpareBytes {
-		*t = Tx{engine: t.engine, vars: t.vars, stack: t.stack, key: t.key, record: t.record}
+		*t = Tx{engine: t.engine, work: t.work, vars: t.vars, stack: t.stack, key: t.key, record: t.record}
 		t.engine.spareTxs.Put(t)
 	}
 }
 
 // transact runs work in one transaction, and then what it left for after the commit.
 func (t *Tx) transact(writes bool, work func(*Tx) error) (err error) {
+	start := t.work.Checkpoint()
 	if writes {
 		ns, db, vars, importing := t.session.Namespace, t.session.Database, len(t.vars), t.importing
+		attempts := 0
 		err = t.engine.store.Update(t.ctx, func(txn kv.Txn) error {
+			if attempts++; attempts > 1 {
+				t.engine.retries.Add(1)
+			}
 			t.session.Namespace, t.session.Database, t.importing = ns, db, importing
 			t.unbind(vars)
+			t.work.Restore(start)
 			return t.attempt(txn, work)
 		})
 	} else {
@@ -199,6 +222,7 @@ func (t *Tx) transact(writes bool, work func(*Tx) error) (err error) {
 	}
 	if err != nil {
 		t.cancelLives(0)
+		t.work.Restore(start)
 		return err
 	}
 	return runAll(t.afterCommit)
@@ -225,7 +249,7 @@ func (t *Tx) guarded(work func(*Tx) error) (err error) {
 			t.unbind(min(vars, len(t.vars)))
 			t.pop(min(stack, len(t.stack)))
 			t.ctx, t.session.Identity, t.authority = ctx, identity, outer
-			t.row, t.scope, t.depth, t.cascade, t.recursion = rowScope{}, queryScope{}, 0, nil, nil
+			t.row, t.scope, t.depth, t.cascade, t.recursion, t.listed = rowScope{}, queryScope{}, 0, nil, nil, nil
 			if err = value.ErrTooDeep; cause != err {
 				t.Logger().Error("a statement panicked", "cause", cause, "stack", string(debug.Stack()))
 				err = fmt.Errorf("internal error: %v", cause)

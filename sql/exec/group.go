@@ -1,6 +1,8 @@
 package exec
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -8,6 +10,7 @@ import (
 	"github.com/varodb/varo/auth"
 	"github.com/varodb/varo/sql/aggregate"
 	"github.com/varodb/varo/sql/keys"
+	"github.com/varodb/varo/sql/spill"
 	"github.com/varodb/varo/sql/syntax"
 	"github.com/varodb/varo/sql/value"
 )
@@ -21,6 +24,7 @@ type grouping struct {
 	funcs      []*aggregate.Func
 	args       []evalFunc
 	projection *projection
+	gathers    bool  // Some aggregate keeps all its values.
 	onlyCounts bool  // It is count() GROUP ALL, which needs no rows.
 	err        error // Why the columns cannot be grouped.
 }
@@ -130,6 +134,7 @@ func (c *compiler) aggregated(f *aggregate.Func, arg syntax.Expr) evalFunc {
 		eval, g.onlyCounts = c.ungrouped(arg), false
 	}
 	at := len(g.funcs)
+	g.gathers = g.gathers || f.Gathers
 	g.funcs, g.args = append(g.funcs, f), append(g.args, eval)
 	return func(t *Tx) (value.Value, error) { return t.scope.group.results[at], nil }
 }
@@ -153,10 +158,17 @@ func (g *grouping) row(t *Tx, group groupValues) (value.Value, error) {
 type openGroup struct {
 	keys         []value.Value
 	accumulators []aggregate.Accumulator
+	bytes        int64
 }
 
-func (g *grouping) open(keys []value.Value) *openGroup {
-	group := &openGroup{slices.Clone(keys), make([]aggregate.Accumulator, len(g.funcs))}
+// groupBytes is about what a group takes, and again for each of its aggregates.
+const groupBytes = 128
+
+func (g *grouping) open(t *Tx, keys []value.Value) *openGroup {
+	group := &openGroup{slices.Clone(keys), make([]aggregate.Accumulator, len(g.funcs)), groupBytes * int64(1+len(g.funcs))}
+	for _, key := range keys {
+		group.bytes += 2 * (value.Size + t.work.Footprint(key))
+	}
 	for i, f := range g.funcs {
 		group.accumulators[i] = f.New()
 	}
@@ -173,6 +185,22 @@ func (o *openGroup) close() (group groupValues, err error) {
 	return group, err
 }
 
+// groupTable gathers rows into groups. Once it is full, it sets aside the rows
+// that would make it grow, and deals with them one group at a time at the end.
+// Each group still gets its rows in the order in which they came.
+type groupTable struct {
+	*grouping
+	t      *Tx
+	groups map[string]*openGroup
+	room   spill.Room
+	bytes  int64
+	full   bool
+	// A tuple is a row's encoded key, its keys, and its arguments.
+	tuple []value.Value
+	key   []byte
+	aside spill.Sorter
+}
+
 // group is the end for grouped rows. Groups come out in the order of their keys.
 func (r *selectRun) group(sources []value.Value) error {
 	g, t := r.grouping, r.t
@@ -182,49 +210,112 @@ func (r *selectRun) group(sources []value.Value) error {
 	if counted, err := r.countOnly(sources); counted || err != nil {
 		return err
 	}
-	groups := map[string]*openGroup{}
-	if len(g.keys) == 0 {
-		groups[""] = g.open(nil)
+	width := 1 + len(g.keys) + len(g.args)
+	table := &groupTable{
+		grouping: g, t: t, groups: map[string]*openGroup{}, room: t.work.Room(),
+		tuple: make([]value.Value, 1, width), aside: t.work.Sorter(width, 0, byBytes),
 	}
-	var key []byte
-	var keyValues []value.Value
-	err := r.feed(sources, func(value.Value) (_ bool, err error) {
-		if keyValues, err = t.appendEach(keyValues[:0], g.keys); err != nil {
-			return false, err
-		}
-		key = key[:0]
-		for _, v := range keyValues {
-			key = keys.AppendValue(key, v)
-		}
-		group := groups[string(key)]
-		if group == nil {
-			group = g.open(keyValues)
-			groups[string(key)] = group
-		}
-		for i, arg := range g.args {
-			v, err := arg(t)
-			if err == nil {
-				err = group.accumulators[i].Add(v)
-			}
-			if err != nil {
-				return false, err
-			}
-		}
-		return true, nil
-	})
-	if err != nil {
+	defer table.room.Close()
+	if len(g.keys) == 0 {
+		table.groups[""] = g.open(t, nil)
+	}
+	if err := r.feed(sources, table.add); err != nil {
 		return err
 	}
-	for _, key := range slices.Sorted(maps.Keys(groups)) {
-		group, err := groups[key].close()
-		if err != nil {
-			return err
+	mark := t.work.Mark()
+	return table.drain(func(open *openGroup) (bool, error) {
+		defer t.work.Rewind(mark)
+		group, err := open.close()
+		if err = cmp.Or(err, t.tick()); err != nil {
+			return false, err
 		}
-		if more, err := r.takeGroup(group); !more {
+		return r.takeGroup(group)
+	})
+}
+
+// add takes the current row.
+func (g *groupTable) add(value.Value) (more bool, err error) {
+	if g.tuple, err = g.t.appendEach(g.tuple[:1], g.keys); err != nil {
+		return false, err
+	}
+	g.key = g.key[:0]
+	for _, v := range g.tuple[1:] {
+		g.key = keys.AppendValue(g.key, v)
+	}
+	if g.tuple, err = g.t.appendEach(g.tuple, g.args); err != nil {
+		return false, err
+	}
+	group := g.groups[string(g.key)]
+	if g.full && (group == nil || g.gathers) {
+		g.tuple[0] = value.Bytes(slices.Clone(g.key))
+		return true, g.aside.Add(g.tuple)
+	}
+	if group == nil {
+		group = g.begin(g.tuple)
+		g.groups[string(g.key)] = group
+	}
+	err = g.feed(group, g.tuple)
+	g.full = g.full || !g.room.Fits(g.bytes)
+	return true, err
+}
+
+// begin opens the group of a tuple.
+func (g *groupTable) begin(tuple []value.Value) *openGroup {
+	group := g.open(g.t, tuple[1:1+len(g.keys)])
+	for i, key := range group.keys {
+		group.keys[i] = key.Detached()
+	}
+	g.bytes += group.bytes
+	return group
+}
+
+func (g *groupTable) feed(group *openGroup, tuple []value.Value) error {
+	for i, arg := range tuple[1+len(g.keys):] {
+		if g.funcs[i].Gathers {
+			bytes := 2*value.Size + g.t.work.Footprint(arg)
+			arg, group.bytes, g.bytes = arg.Detached(), group.bytes+bytes, g.bytes+bytes
+		}
+		if err := group.accumulators[i].Add(arg); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// drain merges the groups in the table with those of the rows set aside.
+func (g *groupTable) drain(visit func(*openGroup) (more bool, err error)) error {
+	waiting, more := slices.Sorted(maps.Keys(g.groups)), true
+	var current *openGroup
+	// emit passes on the current group, and the first count of those waiting.
+	emit := func(count int) (err error) {
+		for ; more && err == nil && (current != nil || count > 0); current = nil {
+			if current == nil {
+				current, waiting, count = g.groups[waiting[0]], waiting[1:], count-1
+			}
+			more, err = visit(current)
+			g.bytes, *current = g.bytes-current.bytes, openGroup{}
+		}
+		return err
+	}
+	var currentKey []byte
+	err := g.aside.Drain(func(tuple []value.Value) (bool, error) {
+		if key := tuple[0].Bytes(); current == nil || !bytes.Equal(key, currentKey) {
+			before, found := slices.BinarySearch(waiting, string(key))
+			if err := emit(before); err != nil || !more {
+				return false, err
+			}
+			if currentKey = key; found {
+				current, waiting = g.groups[waiting[0]], waiting[1:]
+			} else {
+				current = g.begin(tuple)
+			}
+		}
+		return true, cmp.Or(g.feed(current, tuple), g.room.Require(g.bytes), g.t.tick())
+	})
+	if err != nil {
+		return err
+	}
+	return emit(len(waiting))
 }
 
 func (r *selectRun) takeGroup(group groupValues) (more bool, err error) {

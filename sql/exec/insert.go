@@ -28,7 +28,7 @@ func (c *compiler) insert(e *syntax.Insert) evalFunc {
 	if len(e.OnDuplicate) > 0 {
 		in.onDuplicate = c.data(&syntax.Data{Set: e.OnDuplicate})
 	}
-	return c.bounded(e.Timeout, e.Version, writing(c.output(e.Output, syntax.Create), false, in.run))
+	return c.bounded(e.Timeout, e.Version, c.writing(e, c.output(e.Output, syntax.Create), false, in.run))
 }
 
 // insertedRows compiles (columns) VALUES (…), (…) to an array of objects.
@@ -63,7 +63,9 @@ func (in *insertion) run(w *writer) error {
 	if err != nil {
 		return err
 	}
+	mark := w.work.Mark()
 	for _, row := range asItems(rows) {
+		w.work.Rewind(mark)
 		if err := in.insertRow(w, into, row); err != nil {
 			return err
 		}
@@ -156,14 +158,16 @@ func (c *compiler) relate(e *syntax.Relate) evalFunc {
 		return failing(errors.New("RELATE … UNIQUE is not supported; define a UNIQUE index on in and out"))
 	}
 	parts, d := c.exprs([]syntax.Expr{e.From, e.Edge, e.To}), c.data(e.Data)
-	return c.bounded(e.Timeout, nil, writing(c.output(e.Output, syntax.Create), e.Only, func(w *writer) error {
+	return c.bounded(e.Timeout, nil, c.writing(e, c.output(e.Output, syntax.Create), e.Only, func(w *writer) error {
 		defer w.pop(len(w.stack))
 		values, err := w.push(parts)
 		if err != nil {
 			return err
 		}
+		mark := w.work.Mark()
 		for _, from := range asItems(values[0]) {
 			for _, to := range asItems(values[2]) {
+				w.work.Rewind(mark)
 				if err := w.relate(&edgeEndpoints{from, to}, values[1], d); err != nil {
 					return err
 				}

@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/varodb/varo/sql/fault"
 	"github.com/varodb/varo/sql/index/ordered"
 	"github.com/varodb/varo/sql/keys"
+	"github.com/varodb/varo/sql/spill"
 	"github.com/varodb/varo/sql/syntax"
 	"github.com/varodb/varo/sql/value"
 )
@@ -43,7 +43,7 @@ func (c *compiler) mutationStatement(e *syntax.Mutation) evalFunc {
 		return c.explained(&plain, false, planAsValue)
 	}
 	m := c.mutation(e)
-	return c.bounded(e.Timeout, e.Version, writing(m.output, e.Only, func(w *writer) error {
+	return c.bounded(e.Timeout, e.Version, c.writing(e, m.output, e.Only, func(w *writer) error {
 		defer w.pop(len(w.stack))
 		targets, err := w.push(m.targets)
 		if err != nil {
@@ -60,6 +60,7 @@ func (c *compiler) mutationStatement(e *syntax.Mutation) evalFunc {
 }
 
 func (m *mutation) apply(w *writer, target value.Value) error {
+	defer w.work.Rewind(w.work.Mark())
 	if target.IsList() {
 		return forEach(target, func(item value.Value) error { return m.apply(w, item) })
 	}
@@ -206,49 +207,48 @@ func (m *mutation) applyToMatches(w *writer, name string, ids *value.Span) error
 	if tb == nil {
 		return err
 	}
-	matches, err := m.matches(w.Tx, tb, ids)
-	if err != nil {
+	matches := w.work.Sorter(1, 0, byBytes)
+	if err := m.find(w.Tx, tb, ids, &matches); err != nil {
 		return err
 	}
-	if len(matches) == 0 && m.verb == syntax.Upsert && ids == nil {
+	if matches.Empty() && m.verb == syntax.Upsert && ids == nil {
 		return m.create(w, name)
 	}
-	for _, key := range matches {
-		ch := change{table: tb, key: key}
-		if err := ch.load(w.Tx); err != nil {
-			return err
-		}
-		if ch.stored == nil { // An earlier row's event or cascade deleted it.
-			continue
+	mark := w.work.Mark()
+	return matches.Drain(func(key []value.Value) (bool, error) {
+		w.work.Rewind(mark)
+		ch := change{table: tb, key: key[0].Bytes()}
+		// An earlier row's event or cascade may have deleted it.
+		if err := ch.load(w.Tx); err != nil || ch.stored == nil {
+			return true, err
 		}
 		ch.id = ch.before.Get("id")
-		if err := m.change(w, &ch, nil); err != nil {
-			return err
-		}
-	}
-	return nil
+		return true, m.change(w, &ch, nil)
+	})
 }
 
-// matches returns the sorted keys of the records that the caller may see and that match.
-func (m *mutation) matches(t *Tx, tb *table, ids *value.Span) (found [][]byte, err error) {
+// byBytes orders tuples that begin with a byte string.
+func byBytes(a, b []value.Value) int { return bytes.Compare(a[0].Bytes(), b[0].Bytes()) }
+
+// find adds the keys of the records that the caller may see and that match.
+func (m *mutation) find(t *Tx, tb *table, ids *value.Span, matches *spill.Sorter) error {
 	outer := t.row
 	defer func() { t.row = outer }()
 	var s scan
 	if err := t.openScan(&s, &m.query, tb, ids, 0); err != nil {
-		return nil, err
+		return err
 	}
 	var room []byte
-	err = m.nearestRows(t, func(sink rowSink) error { return s.rows(t, sink) }, func(row value.Value) (bool, error) {
-		if id := row.Get("id"); id.Kind() == value.KindRecord {
-			t.key = keys.AppendRecord(t.key[:0], tb.Space, id.Record().Key)
-			if cap(room)-len(room) < len(t.key) {
-				room = make([]byte, 0, len(t.key)*min(len(found)+1, 1024))
-			}
-			room = append(room, t.key...)
-			found = append(found, room[len(room)-len(t.key):])
+	return m.nearestRows(t, func(sink rowSink) error { return s.rows(t, sink) }, func(row value.Value) (bool, error) {
+		id := row.Get("id")
+		if id.Kind() != value.KindRecord {
+			return true, nil
 		}
-		return true, nil
+		t.key = keys.AppendRecord(t.key[:0], tb.Space, id.Record().Key)
+		if cap(room)-len(room) < len(t.key) {
+			room = make([]byte, 0, max(len(t.key), min(2*cap(room), 16<<10)))
+		}
+		room = append(room, t.key...)
+		return true, matches.AddOwned(value.Bytes(room[len(room)-len(t.key):]))
 	})
-	slices.SortFunc(found, bytes.Compare)
-	return found, err
 }

@@ -77,7 +77,7 @@ func (c *compiler) binary(e *syntax.Binary) evalFunc {
 		case relate != nil:
 			return value.Bool(relate(a, b)), nil
 		}
-		return calculate(a, b)
+		return t.made(calculate(a, b))
 	}
 }
 

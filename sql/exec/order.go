@@ -1,10 +1,9 @@
 package exec
 
 import (
-	"cmp"
 	"math/rand/v2"
-	"slices"
 
+	"github.com/varodb/varo/sql/spill"
 	"github.com/varodb/varo/sql/syntax"
 	"github.com/varodb/varo/sql/value"
 )
@@ -64,26 +63,22 @@ func (term *orderTerm) compare(a, b value.Value) int {
 	return value.Compare(a, b)
 }
 
-// sorter puts rows in order. When only the first keep are wanted it holds at
-// most twice that many, and turns the rest away after one comparison.
+// sorter puts rows in order, as tuples of their keys and then the row.
 type sorter struct {
 	*ordering
-	keep    int
-	entries []sortEntry
-	cutoff  []value.Value // The keys of the last row wanted so far.
-	keys    []value.Value // Room for the keys of coming rows.
-	count   int
+	tuples spill.Sorter
+	tuple  []value.Value
 }
 
-type sortEntry struct {
-	keys    []value.Value
-	row     value.Value
-	arrival int
+// sorter returns a sorter of which only the first keep rows are wanted, or all if 0.
+func (o *ordering) sorter(t *Tx, keep int) *sorter {
+	width := len(o.terms) + 1
+	return &sorter{o, t.work.Sorter(width, keep, o.compareKeys), make([]value.Value, width)}
 }
 
-func (s *sorter) compareKeys(a, b []value.Value) int {
-	for i := range s.terms {
-		if order := s.terms[i].compare(a[i], b[i]); order != 0 {
+func (o *ordering) compareKeys(a, b []value.Value) int {
+	for i := range o.terms {
+		if order := o.terms[i].compare(a[i], b[i]); order != 0 {
 			return order
 		}
 	}
@@ -97,49 +92,20 @@ func (s *sorter) add(t *Tx, row value.Value, p *projection) (err error) {
 			return err
 		}
 	}
-	width := len(s.terms)
-	if len(s.keys) < width {
-		s.keys = make([]value.Value, width*min(max(len(s.entries), 8), 512))
-	}
-	keys := s.keys[:width]
 	for i := range s.terms {
 		if term := &s.terms[i]; term.ofColumns {
-			keys[i], err = t.on(row, term.key)
+			s.tuple[i], err = t.on(row, term.key)
 		} else {
-			keys[i], err = term.key(t)
+			s.tuple[i], err = term.key(t)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	if s.cutoff != nil && s.compareKeys(keys, s.cutoff) >= 0 {
-		return nil
-	}
-	s.keys, s.count = s.keys[width:], s.count+1
-	s.entries = append(s.entries, sortEntry{keys, row, s.count})
-	if s.keep > 0 && len(s.entries)/2 >= max(s.keep, 16) {
-		s.sort()
-		s.entries = s.entries[:s.keep]
-		s.cutoff = s.entries[s.keep-1].keys
-	}
-	return nil
-}
-
-func (s *sorter) sort() {
-	slices.SortFunc(s.entries, func(a, b sortEntry) int {
-		if order := s.compareKeys(a.keys, b.keys); order != 0 {
-			return order
-		}
-		return cmp.Compare(a.arrival, b.arrival)
-	})
+	s.tuple[len(s.terms)] = row
+	return s.tuples.Add(s.tuple)
 }
 
 func (s *sorter) each(sink rowSink) error {
-	s.sort()
-	for _, entry := range s.entries {
-		if more, err := sink(entry.row); !more || err != nil {
-			return err
-		}
-	}
-	return nil
+	return s.tuples.Drain(func(tuple []value.Value) (bool, error) { return sink(tuple[len(s.terms)]) })
 }

@@ -35,8 +35,7 @@ func (w *writer) emit(ch *change) (err error) {
 	case out.kind == syntax.OutputNone || w.importing && w.quiet:
 		return nil
 	case out.kind == syntax.OutputNull:
-		w.results = append(w.results, value.Null)
-		return nil
+		return w.results.Add(value.Null)
 	}
 	var before, after value.Value
 	deleted := ch.after.IsNone()
@@ -54,8 +53,10 @@ func (w *writer) emit(ch *change) (err error) {
 		return nil
 	}
 	result, err := out.render(w.Tx, before, after)
-	w.results = append(w.results, result)
-	return err
+	if err != nil {
+		return err
+	}
+	return w.results.Add(result)
 }
 
 func (out *output) render(t *Tx, before, after value.Value) (value.Value, error) {

@@ -107,6 +107,9 @@ func (c *compiler) step(part syntax.Part) stepFunc {
 
 // mapItems applies step to each element of a list.
 func (t *Tx) mapItems(list value.Value, step stepFunc) (value.Value, error) {
+	if err := t.work.Made(value.Size * int64(list.Len())); err != nil {
+		return value.None, err
+	}
 	mapped := make([]value.Value, len(list.Items()))
 	for i, item := range list.Items() {
 		var err error
@@ -119,9 +122,14 @@ func (t *Tx) mapItems(list value.Value, step stepFunc) (value.Value, error) {
 
 // mapResolved is mapItems with each link replaced by its record.
 func (t *Tx) mapResolved(list value.Value, need *fieldSet, step stepFunc) (value.Value, error) {
+	if err := t.work.Made(value.Size * int64(list.Len())); err != nil {
+		return value.None, err
+	}
 	mapped := make([]value.Value, len(list.Items()))
 	if _, err := t.eachResolved(list.Items(), need, func(i int, v value.Value) (_ bool, err error) {
-		mapped[i], err = step(t, v)
+		if mapped[i], err = step(t, v); isLink(list.Items()[i]) {
+			_, err = t.made(mapped[i], err)
+		}
 		return true, err
 	}); err != nil {
 		return value.None, err
@@ -187,7 +195,7 @@ func (c *compiler) destructure(part *syntax.DestructurePart, next stepFunc) step
 		need.add(e)
 		names[i], evals[i] = field.Name, c.value(e)
 	}
-	build := newLayout(names).object(evals)
+	build := assembled(newLayout(names).object(evals))
 	return objectStep(&need, func(t *Tx, object value.Value) (v value.Value, err error) {
 		if !object.IsNone() {
 			if v, err = t.within(object, build); err != nil {
@@ -218,7 +226,11 @@ func (c *compiler) filter(part *syntax.WherePart) stepFunc {
 		}
 		var kept []value.Value
 		for _, item := range asItems(v) {
+			mark := t.work.Mark()
 			verdict, err := t.within(item, cond)
+			if t.work.Rewind(mark); err == nil && verdict.Truthy() {
+				err = t.work.Made(value.Size)
+			}
 			if err != nil {
 				return value.None, err
 			}

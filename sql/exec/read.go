@@ -27,6 +27,7 @@ func (t *Tx) read(tb *table, key value.Value, need *fieldSet) (value.Value, erro
 	if stored == nil {
 		return value.None, err
 	}
+	t.work.ReadBytes += int64(len(stored))
 	return t.present(tb, value.Encoded(stored), need)
 }
 
@@ -118,6 +119,7 @@ func (r *linkReader) next(t *Tx, need *fieldSet) (value.Value, error) {
 	if r.at++; stored == nil {
 		return value.None, nil
 	}
+	t.work.ReadBytes += int64(len(stored))
 	return t.present(tb, value.Encoded(stored), need)
 }
 

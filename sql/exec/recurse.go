@@ -97,7 +97,7 @@ func (r *recursion) advance(t *Tx, v value.Value) (value.Value, error) {
 		return next, err
 	}
 	items := slices.DeleteFunc(flattened(value.Array(next.Items())).Items(), isDeadEnd)
-	return value.Array(items), t.checkWidth(items)
+	return value.Array(items), t.checkWidth(items, len(items))
 }
 
 // successors is advance as a list.
@@ -119,8 +119,11 @@ func (r *recursion) exhausted() error {
 
 // last returns the deepest level.
 func (r *recursion) last(t *Tx, current value.Value) (value.Value, error) {
+	mark := t.work.Mark()
 	for depth := 1; depth <= r.max; depth++ {
 		next, err := r.advance(t, current)
+		t.work.Rewind(mark)
+		next, err = t.made(next, err)
 		switch {
 		case err != nil || isDeadEnd(next) && depth <= r.min:
 			return next, err

@@ -10,6 +10,7 @@ import (
 	"github.com/varodb/varo/live"
 	"github.com/varodb/varo/sql/catalog"
 	"github.com/varodb/varo/sql/fault"
+	"github.com/varodb/varo/sql/spill"
 	"github.com/varodb/varo/sql/syntax"
 	"github.com/varodb/varo/sql/value"
 )
@@ -65,6 +66,7 @@ func Compile(trees []syntax.Expr) (*Program, error) {
 			}
 		}
 		if s.eval == nil {
+			c.listed = tree
 			s.eval, s.writes = c.expr(tree), closuresWrite || mayWrite(tree)
 			closuresWrite = closuresWrite || s.writes && contains[*syntax.Closure](tree)
 		}
@@ -75,11 +77,14 @@ func Compile(trees []syntax.Expr) (*Program, error) {
 // Result is the answer to one statement.
 type Result struct {
 	Value value.Value
-	Err   error
-	Time  time.Duration
-	Type  string // "live", "kill" or empty.
+	// Rows stands in for a Value that is a long array, if the session streams results.
+	Rows *spill.List
+	Err  error
+	Time time.Duration
+	Type string // "live", "kill" or empty.
 
 	subscription *live.Subscription
+	claim        *spill.Claim
 }
 
 // Results are the answers to one request.
@@ -137,7 +142,7 @@ func (r Request) Run(p *Program, args []value.Value) Results {
 		}
 		end := slices.IndexFunc(rest, func(s statement) bool { return s.role == commitStatement || s.role == cancelStatement })
 		if end < 0 {
-			return t.runBlock(results, rest[1:], errMissingCommit)
+			return t.handOver(t.runBlock(results, rest[1:], errMissingCommit))
 		}
 		var verdict error
 		if rest[end].role == cancelStatement {
@@ -145,12 +150,13 @@ func (r Request) Run(p *Program, args []value.Value) Results {
 		}
 		results, rest = t.runBlock(results, rest[1:end], verdict), rest[end+1:]
 	}
-	return results
+	return t.handOver(results)
 }
 
 // run evaluates a top-level statement, and reports whether it met RETURN.
 func (t *Tx) run(s *statement, result *Result) (returned bool) {
-	lives := len(t.lives)
+	lives, vars, start := len(t.lives), len(t.vars), t.work.Checkpoint()
+	result.Rows, result.claim = nil, nil
 	limit, err := t.queryTimeout()
 	switch {
 	case err != nil:
@@ -164,6 +170,7 @@ func (t *Tx) run(s *statement, result *Result) (returned bool) {
 	if returned = result.Err == errReturn; returned {
 		result.Value, result.Err = t.returned, nil
 	}
+	t.holdResult(result, start, len(t.vars) > vars)
 	if result.Type, result.subscription = s.outcome, nil; len(t.lives) > lives {
 		result.subscription = t.lives[lives]
 	}
@@ -282,7 +289,7 @@ func (r Request) RunIn(h *Held, p *Program, args []value.Value) Results {
 		results[i].Time = time.Since(began)
 	}
 	h.catalog, h.afterCommit, h.lives, t.backlogs = t.catalog, t.afterCommit, t.lives, nil
-	return results
+	return t.handOver(results)
 }
 
 // Commit ends the transaction and keeps its writes, or reports a conflict.

@@ -9,6 +9,7 @@ import (
 	"github.com/varodb/varo/sql/catalog"
 	"github.com/varodb/varo/sql/keys"
 	"github.com/varodb/varo/sql/plan"
+	"github.com/varodb/varo/sql/spill"
 	"github.com/varodb/varo/sql/syntax"
 	"github.com/varodb/varo/sql/value"
 )
@@ -40,6 +41,7 @@ type tablePlan struct {
 type hoistedValue struct {
 	value value.Value
 	known bool
+	claim *spill.Claim
 }
 
 func (c *compiler) query(q *query, where syntax.Expr, hint *syntax.IndexHint) {
@@ -81,11 +83,17 @@ func (c *compiler) hoist(e syntax.Expr, slot int) evalFunc {
 		}
 		hoisted := &t.scope.hoisted[slot]
 		if !hoisted.known {
+			mark := t.work.Mark()
 			v, err := eval(t)
+			if err == nil {
+				bytes := int64(t.work.Mark() - mark)
+				t.work.Rewind(mark)
+				hoisted.claim, err = t.work.Hold(bytes)
+			}
 			if err != nil {
 				return value.None, err
 			}
-			*hoisted = hoistedValue{v, true}
+			hoisted.value, hoisted.known = v, true
 		}
 		return hoisted.value, nil
 	}
@@ -223,11 +231,13 @@ func (t *Tx) scanRecords(tb *table, ids *value.Span, expect int, visit recordVis
 
 // eachStored calls visit with every record of a table.
 func (t *Tx) eachStored(tb *table, visit func(row value.Value) error) error {
+	mark := t.work.Mark()
 	return t.scanRecords(tb, nil, 0, func(records [][]byte) (bool, error) {
 		for _, record := range records {
 			if err := visit(value.Encoded(record)); err != nil {
 				return false, err
 			}
+			t.work.Rewind(mark)
 		}
 		return true, t.interrupted()
 	})
@@ -244,11 +254,12 @@ func (s *scan) rows(t *Tx, sink rowSink) error {
 	asStored := t.presentsAsStored(s.table, &s.need)
 	return s.records(t, func(records [][]byte) (more bool, err error) {
 		for _, record := range records {
-			row := value.Encoded(record)
+			row, mark := value.Encoded(record), t.work.Mark()
+			t.work.ReadBytes += int64(len(record))
 			if !asStored {
 				if row, err = t.present(s.table, row, &s.need); err != nil {
 					return false, err
-				} else if row.IsNone() {
+				} else if t.work.Rewind(mark); row.IsNone() {
 					continue
 				}
 			}
@@ -266,11 +277,14 @@ func (t *Tx) offer(row value.Value, filter evalFunc, sink rowSink) (more bool, e
 		return false, err
 	}
 	t.row.this, t.row.inRow = row, true
+	mark := t.work.Mark()
 	if filter != nil {
 		if verdict, err := filter(t); err != nil || !verdict.Truthy() {
+			t.work.Rewind(mark)
 			return err == nil, err
 		}
 	}
 	more, err = sink(row)
+	t.work.Rewind(mark)
 	return more && err == nil, err
 }

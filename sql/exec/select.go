@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/varodb/varo/sql/spill"
 	"github.com/varodb/varo/sql/syntax"
 	"github.com/varodb/varo/sql/value"
 )
@@ -24,6 +25,7 @@ type selection struct {
 	ordering     *ordering
 	start, limit evalFunc
 	omit, fetch  placeList
+	listed       bool // Its caller takes rows from Tx.listed, so they may spill.
 
 	// lastSize is how many rows the latest run gave, so the next can make room.
 	lastSize atomic.Int64
@@ -40,39 +42,29 @@ func (c *compiler) selectStatement(e *syntax.Select) evalFunc {
 		plain.Explain = nil
 		return c.explained(&plain, e.Explain.Full, planAsValue)
 	}
+	listed := c.listed == e && !e.Only
+	if len(e.From) == 1 {
+		defer func(outer syntax.Expr) { c.listed = outer }(c.listed)
+		c.listed = e.From[0]
+	}
 	s := c.selection(e)
+	s.listed = listed
 	// A source that is written out and has no row can never give ONLY its one.
 	if e.Only && len(e.From) == 1 {
 		if source, ok := folded(e.From[0]); ok && isDeadEnd(source) {
 			return failing(errNotSingle)
 		}
 	}
-	return c.bounded(e.Timeout, e.Version, func(t *Tx) (value.Value, error) {
+	return c.bounded(e.Timeout, e.Version, func(t *Tx) (rows value.Value, err error) {
 		outer, height := t.enterStatement(), len(t.stack)
 		sources, err := t.push(s.sources)
-		var rows []value.Value
-		if err == nil {
-			rows, err = s.rows(t, sources)
+		if source := t.takeListed(); err == nil {
+			rows, err = s.rows(t, sources, source, e.Only)
 		}
 		t.pop(height)
 		t.leaveStatement(outer)
-		return shaped(rows, e.Only, err)
+		return rows, err
 	})
-}
-
-// shaped returns a statement's rows as an array or, under ONLY, as its one row.
-func shaped(rows []value.Value, only bool, err error) (value.Value, error) {
-	switch {
-	case err != nil:
-		return value.None, err
-	case !only:
-		return value.Array(rows), nil
-	case len(rows) == 0:
-		return value.None, nil
-	case len(rows) == 1:
-		return rows[0], nil
-	}
-	return value.None, errNotSingle
 }
 
 func (c *compiler) selection(e *syntax.Select) *selection {
@@ -159,34 +151,38 @@ type selectRun struct {
 	window
 	sorter  *sorter // Nil while rows arrive in their final order.
 	seen    int
-	results []value.Value
+	source  *spill.List // Stands in for the sources.
+	results spill.List
 }
 
-// rows runs the selection over the values of its FROM clause.
-func (s *selection) rows(t *Tx, sources []value.Value) (_ []value.Value, err error) {
-	run := selectRun{selection: s, t: t}
+// rows runs the selection over the values of its FROM clause, or over source.
+func (s *selection) rows(t *Tx, sources []value.Value, source *spill.List, only bool) (_ value.Value, err error) {
+	run := selectRun{selection: s, t: t, source: source, results: t.work.List(s.listed)}
 	if run.window, err = s.window(t); err != nil {
-		return nil, err
+		return value.None, err
 	}
 	s.query.start(t)
 	if s.ordering != nil {
-		run.sorter = &sorter{ordering: s.ordering, keep: run.want()}
+		run.sorter = s.ordering.sorter(t, run.want())
 	}
 	if s.grouping != nil {
 		err = run.group(sources)
 	} else {
 		err = run.feed(sources, run.take)
 	}
+	if source != nil {
+		source.Claim().Close()
+	}
 	if err == nil && run.sorter != nil {
 		err = run.drainSorter()
 	}
 	if err != nil {
-		return nil, err
+		return value.None, err
 	}
-	if size := int64(len(run.results)); size > 1 && size != s.lastSize.Load() {
+	if size := int64(run.results.Len()); size > 1 && size != s.lastSize.Load() {
 		s.lastSize.Store(size)
 	}
-	return run.results, run.finish()
+	return t.shaped(&run.results, only, run.finish())
 }
 
 // tableOf returns the table and the range of ids that a source names, if any.
@@ -212,6 +208,10 @@ func (r *selectRun) feed(sources []value.Value, sink rowSink) error {
 }
 
 func (r *selectRun) feedSources(sources []value.Value, sink rowSink) error {
+	if r.source != nil {
+		outer := r.t.row
+		return r.source.Batches(linkBatch, func(items []value.Value) (bool, error) { return r.feedItems(items, outer, sink) })
+	}
 	if len(sources) == 1 {
 		if name, ids, ok := tableOf(sources[0]); ok {
 			return r.feedOnlyTable(name, ids, sink)
@@ -334,12 +334,11 @@ func (r *selectRun) take(row value.Value) (more bool, err error) {
 		return true, r.sorter.add(r.t, row, r.projection)
 	}
 	if r.seen++; r.seen > r.from && r.seen <= r.to {
-		if row, err = r.projection.apply(r.t, row); err != nil {
-			return false, err
+		if row, err = r.projection.apply(r.t, row); err == nil {
+			err = r.results.Add(row)
 		}
-		r.results = append(r.results, row)
 	}
-	return r.seen < r.to, nil
+	return r.seen < r.to && err == nil, err
 }
 
 // takeStored is take for records that go to the client as they are stored.
@@ -347,11 +346,11 @@ func (r *selectRun) takeStored(records [][]byte) (bool, error) {
 	first := r.seen
 	r.seen += len(records)
 	records = records[min(max(r.from-first, 0), len(records)):min(r.to-first, len(records))]
-	if r.results == nil && len(records) > 1 {
-		r.results = make([]value.Value, 0, min(max(int(r.lastSize.Load()), len(records)), r.to-r.from, 64*len(records)))
+	if r.results.Len() == 0 && len(records) > 1 {
+		r.results.Expect(min(max(int(r.lastSize.Load()), len(records)), r.to-r.from, 64*len(records)))
 	}
-	for _, record := range records {
-		r.results = append(r.results, value.Encoded(record))
+	if err := r.results.AddStored(records); err != nil {
+		return false, err
 	}
 	return r.seen < r.to, r.t.interrupted()
 }
@@ -367,11 +366,11 @@ func (r *selectRun) drainSorter() error {
 }
 
 // takeProjected is take for rows that have their final columns.
-func (r *selectRun) takeProjected(row value.Value) (bool, error) {
+func (r *selectRun) takeProjected(row value.Value) (more bool, err error) {
 	if r.seen++; r.seen > r.from && r.seen <= r.to {
-		r.results = append(r.results, row)
+		err = r.results.Add(row)
 	}
-	return r.seen < r.to, nil
+	return r.seen < r.to && err == nil, err
 }
 
 // finish applies FETCH and OMIT.
@@ -384,16 +383,25 @@ func (r *selectRun) finish() error {
 	if err != nil || len(fetches)+len(omits) == 0 {
 		return err
 	}
-	if err := r.t.fetchInRows(r.results, fetches); err != nil {
+	plain, t, mark := r.results, r.t, r.t.work.Mark()
+	if err := plain.Finish(); err != nil {
 		return err
 	}
-	for i, row := range r.results {
-		for _, p := range omits {
-			if row, err = r.t.editAt(row, p, removing); err != nil {
-				return err
+	defer plain.Claim().Close()
+	r.results = t.work.List(r.listed)
+	r.results.Expect(plain.Len())
+	return plain.Batches(linkBatch, func(rows []value.Value) (bool, error) {
+		defer t.work.Rewind(mark)
+		defer clear(rows) // The plain list does not count what they gain.
+		err := t.fetchInRows(rows, fetches)
+		for i := 0; i < len(rows) && err == nil; i++ {
+			for j := 0; j < len(omits) && err == nil; j++ {
+				rows[i], err = t.editAt(rows[i], omits[j], removing)
+			}
+			if err == nil {
+				err = r.results.Add(rows[i])
 			}
 		}
-		r.results[i] = row
-	}
-	return nil
+		return true, err
+	})
 }

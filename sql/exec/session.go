@@ -12,6 +12,9 @@ import (
 
 // Session is who is asking and what they have selected, as of one request.
 type Session struct {
+	// StreamsResults says that the caller reads Result.Rows, and closes its Results.
+	StreamsResults bool
+
 	Namespace, Database string
 	Identity            *auth.Identity
 	Vars                map[string]value.Value // Never changed once shared.

@@ -167,19 +167,24 @@ func (t *Tx) fuses(db *database, h *hop, rest []hop) (bool, error) {
 func (t *Tx) neighbours(db *database, nodes []*value.RecordID, edges, far *hop) (reached []value.Value, err error) {
 	reached = make([]value.Value, 0, 4*len(nodes))
 	for chunk := range slices.Chunk(nodes, 256) {
+		before := len(reached)
 		if reached, err = t.graph(db).AppendNeighbours(reached, chunk, hopSides[edges.direction][0], edges.tables, far.tables); err != nil {
 			return nil, err
 		}
-		if err = t.checkWidth(reached); err != nil {
+		if err = t.checkWidth(reached, before); err != nil {
 			return nil, err
 		}
 	}
 	return reached, nil
 }
 
-func (t *Tx) checkWidth(reached []value.Value) error {
+// checkWidth follows a step that has added the ids from position counted on.
+func (t *Tx) checkWidth(reached []value.Value, counted int) error {
 	if len(reached) > MaxTraversed {
 		return errTooWide
+	}
+	if err := t.work.Made(idBytes * int64(len(reached)-counted)); err != nil {
+		return err
 	}
 	return t.interrupted()
 }
@@ -205,13 +210,14 @@ func (t *Tx) hop(db *database, h *hop, nodes []*value.RecordID) (reached []value
 		}
 	}
 	for _, node := range nodes {
+		before := len(reached)
 		if h.direction == syntax.Referenced {
 			reached, err = t.appendReferrers(reached, db, node, h.targets, spans)
 		} else {
 			reached, err = t.appendAdjacent(reached, db, node, h, spans)
 		}
 		if err == nil {
-			err = t.checkWidth(reached)
+			err = t.checkWidth(reached, before)
 		}
 		if err != nil {
 			return nil, err
@@ -221,7 +227,11 @@ func (t *Tx) hop(db *database, h *hop, nodes []*value.RecordID) (reached []value
 		return reached, nil
 	}
 	defer t.leaveStatement(t.enterStatement())
-	return h.clauses.rows(t, []value.Value{value.Array(reached)})
+	rows, err := h.clauses.rows(t, []value.Value{value.Array(reached)}, nil, false)
+	if err != nil {
+		return nil, err
+	}
+	return rows.Items(), nil
 }
 
 // appendAdjacent appends the edges beside a node, and its ends if it is an edge.

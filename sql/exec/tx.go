@@ -10,6 +10,7 @@ import (
 	"github.com/varodb/varo/sql/catalog"
 	"github.com/varodb/varo/sql/fault"
 	"github.com/varodb/varo/sql/graph"
+	"github.com/varodb/varo/sql/spill"
 	"github.com/varodb/varo/sql/value"
 )
 
@@ -48,8 +49,11 @@ type Tx struct {
 	eventDepth  int  // How many asynchronous events led to this transaction.
 	cascade     *cascade
 	afterCommit []func() error
-	backlogs    []*backlogGrowth // Each has an action in afterCommit.
+	backlogs    []*backlogGrowth     // Each has an action in afterCommit.
 	lives       []*live.Subscription // Started by the attempt in hand.
+
+	work   spill.Workspace
+	listed *spill.List // The rows of a statement that has just ended; see shaped.
 
 	stack  []value.Value // Arguments of the calls in progress.
 	key    []byte        // Scratch for one record key.
@@ -164,7 +168,12 @@ func (t *Tx) enterStatement() statementScope {
 	return outer
 }
 
-func (t *Tx) leaveStatement(outer statementScope) { t.row, t.scope = outer.row, outer.scope }
+func (t *Tx) leaveStatement(outer statementScope) {
+	for i := range t.scope.hoisted {
+		t.scope.hoisted[i].claim.Close()
+	}
+	t.row, t.scope = outer.row, outer.scope
+}
 
 func (t *Tx) selection() (ns, db string, err error) {
 	switch ns, db = t.session.Namespace, t.session.Database; {

@@ -46,6 +46,7 @@ func (ch *change) load(t *Tx) (err error) {
 	ch.before, ch.loadedAt = value.None, t.writes
 	if ch.stored, err = t.txn.Get(ch.key); ch.stored != nil {
 		ch.before = value.Encoded(ch.stored)
+		t.work.ReadBytes += int64(len(ch.stored))
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/varodb/varo/auth"
 	"github.com/varodb/varo/sql/fault"
+	"github.com/varodb/varo/sql/spill"
 	"github.com/varodb/varo/sql/syntax"
 	"github.com/varodb/varo/sql/value"
 )
@@ -18,19 +19,20 @@ var errWriteInReadOnly = errors.New("a PERMISSIONS clause, a view, a live query 
 type writer struct {
 	*Tx
 	output  *output
-	results []value.Value
+	results spill.List
 }
 
 // writing compiles a statement whose work is done by run.
-func writing(out *output, only bool, run func(*writer) error) evalFunc {
+func (c *compiler) writing(e syntax.Expr, out *output, only bool, run func(*writer) error) evalFunc {
+	listed := c.listed == e && !only
 	return func(t *Tx) (value.Value, error) {
 		if t.readOnly {
 			return value.None, errWriteInReadOnly
 		}
-		outer, w := t.enterStatement(), &writer{Tx: t, output: out}
+		outer, w := t.enterStatement(), &writer{Tx: t, output: out, results: t.work.List(listed)}
 		err := run(w)
 		t.leaveStatement(outer)
-		return shaped(w.results, only, err)
+		return t.shaped(&w.results, only, err)
 	}
 }
 

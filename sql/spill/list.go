@@ -117,16 +117,18 @@ func (l *List) Unstorable() []value.Value {
 	return l.values
 }
 
-// Each passes the rows to visit, until that returns false or an error.
-func (l *List) Each(visit func(row value.Value) (more bool, err error)) error {
+// Batches passes the rows to visit, at most size at a time, until that returns
+// false or an error. The rows stay valid, but the batch may be reused.
+func (l *List) Batches(size int, visit func(rows []value.Value) (more bool, err error)) error {
 	if l.tape == nil {
-		for _, row := range l.values {
-			if more, err := visit(row); !more || err != nil {
+		for rows := range slices.Chunk(l.values, size) {
+			if more, err := visit(rows); !more || err != nil {
 				return err
 			}
 		}
 		return nil
 	}
+	rows := make([]value.Value, 0, size)
 	for r := (reader{tape: l.tape, to: l.tape.size}); !r.done(); {
 		row, bytes, err := r.next()
 		if err != nil {
@@ -135,8 +137,11 @@ func (l *List) Each(visit func(row value.Value) (more bool, err error)) error {
 		if w := l.Claim().owner; w != nil {
 			w.ReadBytes += bytes
 		}
-		if more, err := visit(row); !more || err != nil {
-			return err
+		if rows = append(rows, row); len(rows) == size || len(r.items) == 0 {
+			if more, err := visit(rows); !more || err != nil {
+				return err
+			}
+			rows = rows[:0]
 		}
 	}
 	return nil
@@ -148,7 +153,7 @@ func (l *List) Load() error {
 		return nil
 	}
 	loaded := l.room.work.List(false)
-	err := l.Each(func(row value.Value) (bool, error) { return true, loaded.Add(row) })
+	err := l.Batches(1, func(rows []value.Value) (bool, error) { return true, loaded.Add(rows[0]) })
 	l.Claim().Close()
 	*l = loaded
 	return err

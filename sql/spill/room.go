@@ -37,7 +37,7 @@ func (r *Room) Require(bytes int64) error {
 		return nil
 	}
 	wanted, account := bytes+min(bytes/8, 1<<20), &r.claimed().account
-	err := account.Take(wanted - account.Held())
+	err := r.work.take(account, wanted-account.Held())
 	if err == nil {
 		r.bytes = wanted
 	}

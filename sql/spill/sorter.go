@@ -54,6 +54,15 @@ func (s *Sorter) Add(tuple []value.Value) error {
 	return s.writeRun()
 }
 
+// AddOwned is Add for a sorter of single values that pin nothing, and keeps them all.
+func (s *Sorter) AddOwned(v value.Value) error {
+	s.add(v)
+	if s.detached, s.detachedBytes = len(s.values), s.bytes; s.fits() {
+		return nil
+	}
+	return s.writeRun()
+}
+
 func (s *Sorter) tuple(at int) []value.Value { return s.values[at : at+s.width : at+s.width] }
 
 func (s *Sorter) sort() (err error) {

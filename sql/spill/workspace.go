@@ -26,6 +26,9 @@ type Space struct {
 	Dir string
 }
 
+// Unlimited is a space that never spills or refuses.
+var Unlimited = &Space{Pool: budget.NewPool("running queries", 1<<60), ShareBytes: 1 << 58}
+
 // Workspace is the memory of one request. It belongs to one goroutine.
 //
 // Values that expressions make are counted like a stack: Made adds to it, and
@@ -50,6 +53,14 @@ func (s *Space) Workspace(interrupted func() error) Workspace {
 // Footprint is that of v, counted no further than could matter.
 func (w *Workspace) Footprint(v value.Value) int64 { return v.Footprint(w.space.Pool.Size()) }
 
+// CheckSize refuses a value that would not fit even in an empty pool.
+func (w *Workspace) CheckSize(v value.Value) error {
+	if bytes := w.Footprint(v); bytes > w.space.Pool.Size() {
+		return w.space.Pool.Refusal(bytes)
+	}
+	return nil
+}
+
 // Mark is a height of the stack of made values.
 type Mark int64
 
@@ -61,8 +72,21 @@ func (w *Workspace) Made(bytes int64) error {
 	if w.madeBytes += bytes; w.madeBytes <= freeBytes+w.made.Held() {
 		return nil
 	}
-	// Rounding up spares the pool most calls.
-	return w.made.Take(w.madeBytes - w.made.Held())
+	// Taking the free bytes too spares the pool most calls.
+	return w.take(&w.made, w.madeBytes-w.made.Held())
+}
+
+// take adds to one of the workspace's accounts. A refusal counts them all, to
+// tell a query that is too large from one that came at a bad time.
+func (w *Workspace) take(account *budget.Account, bytes int64) error {
+	if account.Take(bytes) == nil {
+		return nil
+	}
+	total := bytes + w.made.Held()
+	for _, c := range w.claims {
+		total += c.account.Held()
+	}
+	return w.space.Pool.Refusal(total)
 }
 
 // Rewind forgets the values made since mark.
@@ -79,7 +103,7 @@ func (w *Workspace) rewind(mark Mark) {
 
 // Checkpoint is a state that a workspace can go back to.
 type Checkpoint struct {
-	mark   Mark
+	Mark   Mark
 	claims int
 }
 
@@ -89,7 +113,7 @@ func (w *Workspace) Checkpoint() Checkpoint { return Checkpoint{w.Mark(), len(w.
 // Restore gives up all that was made or claimed since c. So code that fails need
 // not close its holders.
 func (w *Workspace) Restore(c Checkpoint) {
-	for w.Rewind(c.mark); len(w.claims) > c.claims; {
+	for w.Rewind(c.Mark); len(w.claims) > c.claims; {
 		w.claims[len(w.claims)-1].Close()
 	}
 }
@@ -113,7 +137,7 @@ func (w *Workspace) Hold(bytes int64) (*Claim, error) {
 		return nil, nil
 	}
 	c := w.claim()
-	return c, c.account.Take(bytes)
+	return c, w.take(&c.account, bytes)
 }
 
 // Detach lets the claim outlive its workspace. The caller must close it.

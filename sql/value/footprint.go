@@ -91,6 +91,26 @@ func partsFootprint[T orb.Geometry](parts []T) (total int64) {
 	return boxBytes + total
 }
 
+// Branches reports whether two or more of the direct parts of v have parts of
+// their own. A value that does not branch is hardly larger than its largest part.
+func (v Value) Branches() bool {
+	nested := 0
+	switch {
+	case v.depth() < 2:
+	case v.IsList():
+		for _, item := range v.Items() {
+			nested += int(min(item.depth(), 1))
+		}
+	case v.kind == KindObject:
+		for _, field := range v.Fields() {
+			nested += int(min(field.Value.depth(), 1))
+		}
+	default:
+		return true
+	}
+	return nested > 1
+}
+
 // Stored returns the value that AppendCBOR wrote to cbor. The bytes are trusted,
 // and the value refers to them.
 func Stored(cbor []byte) Value {
