@@ -3,49 +3,31 @@ package main
 import (
 	"context"
 	"errors"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/fxamacker/cbor/v2"
+	"github.com/varodb/varo/bench/internal/harness"
 )
-
-func TestSendSeesEveryFailure(t *testing.T) {
-	statement := func(status string, result any) map[string]any {
-		return map[string]any{"result": []any{map[string]any{"status": status, "result": result, "time": "1ms"}}}
-	}
-	for want, reply := range map[string]any{
-		"":         statement("OK", []any{map[string]any{"bio": strings.Repeat("x", 1000)}}),
-		"conflict": statement("ERR", "conflict"),
-		"refused":  map[string]any{"error": map[string]any{"message": "refused"}},
-	} {
-		c := &rpcClient{}
-		c.exchange = func(context.Context) error { return cbor.MarshalToBuffer(reply, &c.in) }
-		if err := c.send(t.Context(), surql("RETURN 1")); (err == nil) != (want == "") || err != nil && err.Error() != want {
-			t.Errorf("got %v, want %q", err, want)
-		}
-	}
-}
 
 // counter is a target that acknowledges every increment, and adds step for it.
 type counter struct {
-	target
+	harness.Target
 	step  int64
 	total atomic.Int64
 }
 
-func (c *counter) speaksSQL() bool                                    { return false }
-func (c *counter) connect(context.Context, transport) (client, error) { return c, nil }
-func (c *counter) close()                                             {}
+func (c *counter) SpeaksSQL() bool                                                    { return false }
+func (c *counter) Connect(context.Context, harness.Transport) (harness.Client, error) { return c, nil }
+func (c *counter) Close()                                                             {}
 
-func (c *counter) send(context.Context, request) error {
+func (c *counter) Send(context.Context, request) error {
 	c.total.Add(c.step)
 	return nil
 }
 
-func (c *counter) rows(_ context.Context, r request) ([]row, error) {
-	if r.text == "add" {
+func (c *counter) Rows(_ context.Context, r request) ([]row, error) {
+	if r.Text == "add" {
 		c.total.Add(c.step)
 	}
 	return []row{{"total": float64(c.total.Load())}}, nil

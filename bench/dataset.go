@@ -2,97 +2,33 @@ package main
 
 import (
 	"encoding/json"
-	"fmt"
 	"math/rand/v2"
-	"strings"
 
 	"github.com/fxamacker/cbor/v2"
+
+	"github.com/varodb/varo/bench/internal/harness"
 )
 
 const (
-	cities     = 100
-	ages       = 60
 	teamSize   = 20
-	recordUser = "reader" // Owns every document, so that it reads the same rows as root.
-	vocabulary = 20_000
+	recordUser = harness.RecordUser // Owns every document, so that it reads the same rows as root.
 )
 
-// document is about 400 bytes. Its id is its place in the data set.
-type document struct {
-	Name    string   `json:"name"`
-	Email   string   `json:"email"`
-	Age     int      `json:"age"`
-	City    string   `json:"city"`
-	Team    int      `json:"team"`
-	Rank    int      `json:"rank"`
-	Score   float64  `json:"score"`
-	Active  bool     `json:"active"`
-	Owner   owner    `json:"owner"`
-	Tags    []string `json:"tags"`
-	Address address  `json:"address"`
-	Bio     string   `json:"bio"`
-}
-
-type address struct {
-	Street string `json:"street"`
-	Zip    int    `json:"zip"`
-}
-
-// owner is a record link in SurrealQL, and a role's name in SQL.
-type owner string
-
-func (o owner) MarshalCBOR() ([]byte, error) { return cbor.Marshal(recordID("user", string(o))) }
+// A document's id is its place in the data set.
+type document = harness.Document
 
 func seeded() *rand.Rand { return rand.New(rand.NewPCG(1, 2)) }
 
-func city(n int) string { return "city " + word(n) }
-
 func newDocuments(n int) []document {
 	random := seeded()
-	prose := newProse(random)
+	prose := harness.NewProse(random)
 	teams, ranks := random.Perm(n), random.Perm(n)
 	docs := make([]document, n)
 	for id := range docs {
-		docs[id] = document{
-			Name:    fmt.Sprintf("person %d", id),
-			Email:   fmt.Sprintf("person%d@example.com", id),
-			Age:     18 + random.IntN(ages),
-			City:    city(random.IntN(cities)),
-			Team:    teams[id] / teamSize,
-			Rank:    ranks[id],
-			Score:   random.Float64(),
-			Active:  random.IntN(2) == 0,
-			Owner:   recordUser,
-			Tags:    strings.Fields(prose(3)),
-			Address: address{prose(2) + " street", 10_000 + random.IntN(90_000)},
-			Bio:     prose(26),
-		}
+		docs[id] = harness.NewDocument(id, random, prose)
+		docs[id].Team, docs[id].Rank = teams[id]/teamSize, ranks[id]
 	}
 	return docs
-}
-
-// word returns the nth word of the vocabulary: three syllables.
-func word(n int) string {
-	const consonants, vowels = "bdfgklmnprtvz", "aeiou"
-	var letters []byte
-	for range 3 {
-		letters = append(letters, consonants[n%len(consonants)], vowels[n/len(consonants)%len(vowels)])
-		n /= len(consonants) * len(vowels)
-	}
-	return string(letters)
-}
-
-// newProse returns a source of text whose words are as unevenly common as a
-// language's.
-func newProse(random *rand.Rand) func(words int) string {
-	zipf := rand.NewZipf(random, 1.05, 2, vocabulary-1)
-	return func(n int) string {
-		words := make([]string, n)
-		for i := range words {
-			words[i] = word(int(zipf.Uint64()))
-		}
-		return strings.Join(words, " ")
-	}
 }
 
 // encoded is a document in both wire forms, so that a timed insert spends next

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/fxamacker/cbor/v2"
+
+	"github.com/varodb/varo/bench/internal/harness"
 )
 
 const (
@@ -34,7 +36,7 @@ func documentSuite(o *options) *suite {
 		}
 		return found
 	}
-	pointRead := func(name string, via transport) *workload {
+	pointRead := func(name string, via harness.Transport) *workload {
 		id := func(n int) int { return pick(n, o.size) }
 		return &workload{
 			name: name, clients: lookupClients, via: via,
@@ -70,9 +72,9 @@ func documentSuite(o *options) *suite {
 			once("", "VACUUM ANALYZE doc, knows"),
 		},
 		workloads: []*workload{
-			pointRead("point read", asRoot),
-			pointRead("point read under a row permission", asRecordUser),
-			pointRead("point read over HTTP", overHTTP),
+			pointRead("point read", harness.AsRoot),
+			pointRead("point read under a row permission", harness.AsRecordUser),
+			pointRead("point read over HTTP", harness.OverHTTP),
 			{
 				name: "index lookup of 20 rows", clients: lookupClients,
 				both: both{
@@ -103,7 +105,7 @@ func documentSuite(o *options) *suite {
 				name: "filtered scan", clients: scanClients,
 				both: both{
 					func(n int) request {
-						return surql("SELECT * FROM doc WHERE city = $city AND age = %d", sample(n).Age).with(map[string]any{"city": sample(n).City})
+						return surql("SELECT * FROM doc WHERE city = $city AND age = %d", sample(n).Age).With(map[string]any{"city": sample(n).City})
 					},
 					func(n int) request {
 						return sql("SELECT * FROM doc WHERE doc->>'city' = $1 AND (doc->'age')::bigint = $2", sample(n).City, sample(n).Age)
@@ -185,9 +187,9 @@ func (g graph) load() step {
 		func(n int) request {
 			var edges []map[string]cbor.Tag
 			for i, source := range batch(sources, n) {
-				edges = append(edges, map[string]cbor.Tag{"in": recordID("doc", source), "out": recordID("doc", batch(targets, n)[i])})
+				edges = append(edges, map[string]cbor.Tag{"in": harness.RecordID("doc", source), "out": harness.RecordID("doc", batch(targets, n)[i])})
 			}
-			return surql("INSERT RELATION INTO knows $rows RETURN NONE").with(map[string]any{"rows": edges})
+			return surql("INSERT RELATION INTO knows $rows RETURN NONE").With(map[string]any{"rows": edges})
 		},
 		func(n int) request {
 			return sql("INSERT INTO knows SELECT * FROM unnest($1::bigint[], $2::bigint[])", batch(sources, n), batch(targets, n))

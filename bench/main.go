@@ -10,13 +10,14 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"os/exec"
 	"os/signal"
 	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/varodb/varo/bench/internal/harness"
 )
 
 type options struct {
@@ -24,13 +25,9 @@ type options struct {
 	workloads               *regexp.Regexp
 	duration                time.Duration
 	rooms, size, searchSize int
-	memoryMiB               int
-	dir                     string
-	varo                    string
-	postgresBin             string
-	postgresUser            string
-	surrealURL              string
-	surrealPID              int
+	harness.Options
+	surrealURL string
+	surrealPID int
 }
 
 var suites = map[string]func(*options) *suite{
@@ -58,11 +55,8 @@ func main() {
 	flag.IntVar(&o.rooms, "rooms", 10_000, "rows in the rooms suite")
 	flag.IntVar(&o.size, "size", 100_000, "rows in the documents suite")
 	flag.IntVar(&o.searchSize, "search-size", 100_000, "rows in the text and vectors suites")
-	flag.IntVar(&o.memoryMiB, "memory", 4096, "memory that Varo and PostgreSQL are sized for, in `MiB`")
-	flag.StringVar(&o.dir, "dir", os.TempDir(), "where the servers keep their data; it should be on a real disk")
-	flag.StringVar(&o.varo, "varo", "", "the varo `binary` (default: run make build, and take bin/varo)")
-	flag.StringVar(&o.postgresBin, "postgres-bin", "", "`directory` of initdb and postgres (default: from pg_config)")
-	flag.StringVar(&o.postgresUser, "postgres-user", "nobody", "`user` that runs PostgreSQL when bench runs as root")
+	flag.IntVar(&o.MemoryMiB, "memory", 4096, "memory that Varo and PostgreSQL are sized for, in `MiB`")
+	o.DefineFlags()
 	flag.StringVar(&o.surrealURL, "surreal", "", "`URL` of a SurrealDB to write to, as ws://[user:pass@]host:port/rpc")
 	flag.IntVar(&o.surrealPID, "surreal-pid", 0, "its process id, to report its memory and to wait until it is idle after loading")
 	flag.Parse()
@@ -106,18 +100,15 @@ func run(ctx context.Context, o *options) error {
 	if len(chosen) == 0 {
 		return errors.New("no workload matches")
 	}
-	if slices.Contains(o.targets, "varo") && o.varo == "" {
-		build := exec.CommandContext(ctx, "make", "build")
-		build.Stdout, build.Stderr = os.Stderr, os.Stderr
-		if err := build.Run(); err != nil {
-			return fmt.Errorf("make build: %w", err)
+	if slices.Contains(o.targets, "varo") {
+		if err := o.BuildVaro(ctx); err != nil {
+			return err
 		}
-		o.varo = "bin/varo"
 	}
 
 	// Only one server is at work at a time.
 	var failed []error
-	take := func(name string, start func() (target, error)) *column {
+	take := func(name string, start func() (harness.Target, error)) *column {
 		if !slices.Contains(o.targets, name) || ctx.Err() != nil {
 			return nil
 		}
@@ -130,20 +121,22 @@ func run(ctx context.Context, o *options) error {
 		if name == "varo" && c.hasFailures() {
 			failed = append(failed, fmt.Errorf("%s failed some workloads", c.title))
 		}
-		failed = append(failed, t.stop())
+		failed = append(failed, t.Stop())
 		return c
 	}
 	var tables []table
 	for _, store := range o.stores {
 		tables = append(tables, table{
 			store: store,
-			varo:  take("varo", func() (target, error) { return startVaro(ctx, o, store) }),
-			peers: []*column{take("postgres", func() (target, error) { return startPostgres(ctx, o, store == "rocksdb") })},
+			varo:  take("varo", func() (harness.Target, error) { return harness.StartVaro(ctx, o.Options, store) }),
+			peers: []*column{take("postgres", func() (harness.Target, error) { return harness.StartPostgres(ctx, o.Options, store == "rocksdb") })},
 		})
 	}
 	var surreal *column
 	if o.surrealURL != "" {
-		surreal = take("surreal", func() (target, error) { return openSurreal(ctx, "SurrealDB", o.surrealURL, o.surrealPID) })
+		surreal = take("surreal", func() (harness.Target, error) {
+			return harness.OpenSurreal(ctx, "SurrealDB", o.surrealURL, o.surrealPID)
+		})
 	}
 	for _, t := range tables {
 		t.peers = slices.DeleteFunc(append(t.peers, surreal), func(c *column) bool { return c == nil })

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/varodb/varo/bench/internal/harness"
 )
 
 // column is all that was measured of one target.
@@ -38,21 +40,21 @@ func (c *column) hasFailures() bool {
 	return false
 }
 
-func measureTarget(ctx context.Context, t target, suites []*suite, duration time.Duration) *column {
-	c := &column{title: t.title(), results: map[*workload]*result{}, loadTimes: map[*suite]time.Duration{}}
-	sampleMemory := func() { c.peakBytes = max(c.peakBytes, residentBytes(t.pid())) }
+func measureTarget(ctx context.Context, t harness.Target, suites []*suite, duration time.Duration) *column {
+	c := &column{title: t.Title(), results: map[*workload]*result{}, loadTimes: map[*suite]time.Duration{}}
+	sampleMemory := func() { c.peakBytes = max(c.peakBytes, harness.ResidentBytes(t.PID())) }
 	for _, s := range suites {
 		log.Printf("%s: loading %s", c.title, s.title)
 		began := time.Now()
 		loadErr := load(ctx, t, s)
-		awaitIdle(ctx, t.pid())
+		harness.AwaitIdle(ctx, t.PID())
 		c.loadTimes[s] = time.Since(began)
 		for _, w := range s.workloads {
 			r := &result{err: loadErr}
 			if loadErr == nil {
 				r.err = r.measure(ctx, t, w, duration, sampleMemory)
 			}
-			if !errors.Is(r.err, errNoTransport) {
+			if !errors.Is(r.err, harness.ErrNoTransport) {
 				c.results[w] = r
 				log.Printf("%s: %s: %s %s", c.title, w.name, r.cell(), r.note())
 			}
@@ -61,16 +63,16 @@ func measureTarget(ctx context.Context, t target, suites []*suite, duration time
 	return c
 }
 
-func load(ctx context.Context, t target, s *suite) error {
-	c, err := t.connect(ctx, asRoot)
+func load(ctx context.Context, t harness.Target, s *suite) error {
+	c, err := t.Connect(ctx, harness.AsRoot)
 	if err != nil {
 		return err
 	}
-	defer c.close()
+	defer c.Close()
 	for _, step := range s.load {
 		for n := range step.requests {
-			if r := step.in(t)(n); r.text != "" {
-				if _, err := c.rows(ctx, r); err != nil {
+			if r := step.in(t)(n); r.Text != "" {
+				if _, err := c.Rows(ctx, r); err != nil {
 					return fmt.Errorf("load: %w", err)
 				}
 			}
@@ -85,14 +87,14 @@ const (
 	recallAnswers  = 50
 )
 
-func (r *result) measure(ctx context.Context, t target, w *workload, duration time.Duration, sampleMemory func()) error {
-	clients := make([]client, w.clients)
+func (r *result) measure(ctx context.Context, t harness.Target, w *workload, duration time.Duration, sampleMemory func()) error {
+	clients := make([]harness.Client, w.clients)
 	for i := range clients {
-		c, err := t.connect(ctx, w.via)
+		c, err := t.Connect(ctx, w.via)
 		if err != nil {
 			return err
 		}
-		defer c.close()
+		defer c.Close()
 		clients[i] = c
 	}
 	before, err := w.readTally(ctx, t, clients[0])
@@ -105,7 +107,7 @@ func (r *result) measure(ctx context.Context, t target, w *workload, duration ti
 		checked = recallAnswers
 	}
 	for n := range checked {
-		rows, err := clients[0].rows(ctx, w.in(t)(n))
+		rows, err := clients[0].Rows(ctx, w.in(t)(n))
 		if err != nil {
 			return err
 		}
@@ -132,20 +134,20 @@ func (r *result) measure(ctx context.Context, t target, w *workload, duration ti
 	return errors.Join(err, ctx.Err())
 }
 
-func (w *workload) readTally(ctx context.Context, t target, c client) (int, error) {
+func (w *workload) readTally(ctx context.Context, t harness.Target, c harness.Client) (int, error) {
 	if w.perRequest == 0 {
 		return 0, nil
 	}
-	rows, err := c.rows(ctx, w.tally.in(t)(0))
+	rows, err := c.Rows(ctx, w.tally.in(t)(0))
 	if len(rows) == 0 {
 		return 0, err
 	}
-	return rows[0].int("total"), err
+	return rows[0].Int("total"), err
 }
 
 // drive has each client send one request after another for duration. Requests
 // under way at the end are awaited, and their time counts.
-func (r *result) drive(ctx context.Context, clients []client, build func(int) request, next *atomic.Int64, duration time.Duration) {
+func (r *result) drive(ctx context.Context, clients []harness.Client, build func(int) request, next *atomic.Int64, duration time.Duration) {
 	var (
 		group     sync.WaitGroup
 		mu        sync.Mutex // Guards r and latencies.
@@ -158,7 +160,7 @@ func (r *result) drive(ctx context.Context, clients []client, build func(int) re
 		group.Go(func() {
 			var own []time.Duration
 			for sent := time.Since(began); sent < duration && ctx.Err() == nil; {
-				err := c.send(quiet, build(int(next.Add(1)-1)))
+				err := c.Send(quiet, build(int(next.Add(1)-1)))
 				answered := time.Since(began)
 				if err == nil {
 					own = append(own, answered-sent)

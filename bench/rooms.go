@@ -32,7 +32,7 @@ func roomSuite(o *options) *suite {
 			name: "update", clients: clients,
 			both: both{
 				func(n int) request {
-					return surql("UPDATE room:%d SET name = $name, user_count = %d", pick(n, o.rooms), n%100).with(map[string]any{"name": newName(n)})
+					return surql("UPDATE room:%d SET name = $name, user_count = %d", pick(n, o.rooms), n%100).With(map[string]any{"name": newName(n)})
 				},
 				func(n int) request {
 					return sql("UPDATE room SET name = $2, user_count = $3 WHERE id = $1 RETURNING *", pick(n, o.rooms), newName(n), n%100)
@@ -49,7 +49,7 @@ func roomSuite(o *options) *suite {
 			name: "create", clients: clients,
 			both: both{
 				func(n int) request {
-					return surql("CREATE room:%d SET name = $name, room_type = %d", firstID+n, n%roomTypes).with(map[string]any{"name": name(n)})
+					return surql("CREATE room:%d SET name = $name, room_type = %d", firstID+n, n%roomTypes).With(map[string]any{"name": name(n)})
 				},
 				func(n int) request {
 					return sql("INSERT INTO room (id, name, room_type) VALUES ($1, $2, $3) RETURNING *", firstID+n, name(n), n%roomTypes)
@@ -112,5 +112,5 @@ func countRows(table string) both {
 }
 
 func insertRows(table string, rows any) request {
-	return surql("INSERT INTO %s $rows RETURN NONE", table).with(map[string]any{"rows": rows})
+	return surql("INSERT INTO %s $rows RETURN NONE", table).With(map[string]any{"rows": rows})
 }

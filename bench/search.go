@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/varodb/varo/bench/internal/harness"
 )
 
 const (
@@ -17,13 +19,13 @@ func textSuite(o *options) *suite {
 		Body string `json:"body"`
 	}
 	const wordsEach = 55
-	prose := newProse(seeded())
+	prose := harness.NewProse(seeded())
 	articles := make([]article, o.searchSize)
 	for i := range articles {
 		articles[i].Body = prose(wordsEach)
 	}
 	// These words are each in between about 0.5% and 5% of the articles.
-	term := func(n int) string { return word(100 + pick(n, 900)) }
+	term := func(n int) string { return harness.Word(100 + pick(n, 900)) }
 
 	return &suite{
 		title: fmt.Sprintf("%d articles", o.searchSize),
@@ -40,7 +42,7 @@ func textSuite(o *options) *suite {
 			both: both{
 				func(n int) request {
 					return surql("SELECT id, search::score(1) AS score FROM article WHERE body @1@ $term ORDER BY score DESC LIMIT 10").
-						with(map[string]any{"term": term(n)})
+						With(map[string]any{"term": term(n)})
 				},
 				func(n int) request {
 					return sql(`SELECT id, ts_rank(words, query) AS score FROM article, plainto_tsquery('simple', $1) query
@@ -120,7 +122,7 @@ func vectorSuite(o *options) *suite {
 			name: "nearest 10", clients: searchClients,
 			both: both{
 				func(n int) request {
-					return surql("SELECT id FROM point WHERE embedding <|10,64|> $query").with(map[string]any{"query": query(n)})
+					return surql("SELECT id FROM point WHERE embedding <|10,64|> $query").With(map[string]any{"query": query(n)})
 				},
 				func(n int) request {
 					return sql("SELECT id FROM point ORDER BY embedding <-> $1::real[]::vector LIMIT 10", query(n))

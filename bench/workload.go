@@ -1,82 +1,33 @@
 package main
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/varodb/varo/bench/internal/harness"
 )
 
-// target is a running database.
-type target interface {
-	title() string
-	// speaksSQL tells PostgreSQL from the two that speak SurrealQL.
-	speaksSQL() bool
-	connect(ctx context.Context, via transport) (client, error)
-	// pid is the server's first process, or 0 if that is unknown.
-	pid() int
-	stop() error
-}
-
-// client is one connection.
-type client interface {
-	// send runs one statement and checks that it succeeded. It decodes no rows.
-	send(ctx context.Context, r request) error
-	// rows runs statements and decodes the rows of the last.
-	rows(ctx context.Context, r request) ([]row, error)
-	close()
-}
-
-type transport int
-
-const (
-	asRoot transport = iota
-	asRecordUser
-	overHTTP
+// The workloads are written in these words.
+type (
+	request = harness.Request
+	row     = harness.Row
 )
 
-// errNoTransport says that a workload does not apply to a target.
-var errNoTransport = errors.New("the target has no such transport")
-
-// request is a statement with its parameters: vars for SurrealQL, args for SQL.
-type request struct {
-	text string
-	vars any
-	args []any
-}
-
-func surql(format string, inline ...any) request {
-	return request{text: fmt.Sprintf(format, inline...)}
-}
-
-func (r request) with(vars map[string]any) request {
-	r.vars = vars
-	return r
-}
-
-func sql(text string, args ...any) request { return request{text: text, args: args} }
-
-// row is a decoded row. Numbers are float64, and a record id is its key.
-type row map[string]any
-
-func (r row) int(name string) int {
-	n, _ := r[name].(float64)
-	return int(n)
-}
+var surql, sql = harness.SurrealQL, harness.SQL
 
 // both is the same request in each language. Requests are numbered from 0, and
 // no number comes twice within a workload.
 type both struct{ surql, sql func(n int) request }
 
-func (b both) in(t target) func(n int) request {
-	if t.speaksSQL() {
+func (b both) in(t harness.Target) func(n int) request {
+	if t.SpeaksSQL() {
 		return b.sql
 	}
 	return b.surql
 }
 
 func fixed(surrealQL, postgres string) both {
-	return both{func(int) request { return request{text: surrealQL} }, func(int) request { return sql(postgres) }}
+	return both{func(int) request { return request{Text: surrealQL} }, func(int) request { return sql(postgres) }}
 }
 
 // suite is a data set and the workloads on it. Those that write come last.
@@ -105,7 +56,7 @@ func batch[T any](all []T, n int) []T { return all[n*loadRows : min((n+1)*loadRo
 type workload struct {
 	name    string
 	clients int
-	via     transport
+	via     harness.Transport
 	both
 	// check judges the rows of request n.
 	check func(n int, rows []row) error
@@ -122,7 +73,7 @@ func pick(request, n int) int { return int((uint64(request+1) * 0x9E3779B97F4A7C
 func ids(rows []row) []int {
 	list := make([]int, len(rows))
 	for i, r := range rows {
-		list[i] = r.int("id")
+		list[i] = r.Int("id")
 	}
 	return list
 }
@@ -136,7 +87,7 @@ func expectIDs(rows []row, want []int) error {
 
 // expectIDSet is expectIDs for rows in any order; want ascends.
 func expectIDSet(rows []row, want []int) error {
-	slices.SortFunc(rows, func(a, b row) int { return a.int("id") - b.int("id") })
+	slices.SortFunc(rows, func(a, b row) int { return a.Int("id") - b.Int("id") })
 	return expectIDs(rows, want)
 }
 

@@ -1,4 +1,4 @@
-package main
+package harness
 
 import (
 	"bytes"
@@ -58,15 +58,15 @@ func dialHTTP(socket *url.URL, namespace, token string) *rpcClient {
 	if token != "" {
 		header.Set("Authorization", "Bearer "+token)
 	}
-	transport := &http.Transport{DisableCompression: true}
-	c := &rpcClient{hangUp: transport.CloseIdleConnections}
+	pool := &http.Transport{DisableCompression: true}
+	c := &rpcClient{hangUp: pool.CloseIdleConnections}
 	c.exchange = func(ctx context.Context) error {
 		post, err := http.NewRequestWithContext(ctx, http.MethodPost, endpoint, bytes.NewReader(c.out.Bytes()))
 		if err != nil {
 			return err
 		}
 		post.Header = header
-		reply, err := transport.RoundTrip(post)
+		reply, err := pool.RoundTrip(post)
 		if err != nil {
 			return err
 		}
@@ -74,7 +74,7 @@ func dialHTTP(socket *url.URL, namespace, token string) *rpcClient {
 		switch reply.StatusCode {
 		case http.StatusOK:
 		case http.StatusUpgradeRequired:
-			err = errNoTransport
+			err = ErrNoTransport
 		default:
 			err = fmt.Errorf("%s: %s", reply.Status, &c.in)
 		}
@@ -83,7 +83,7 @@ func dialHTTP(socket *url.URL, namespace, token string) *rpcClient {
 	return c
 }
 
-func (c *rpcClient) close() { c.hangUp() }
+func (c *rpcClient) Close() { c.hangUp() }
 
 func (c *rpcClient) roundTrip(ctx context.Context, method string, params []any) error {
 	c.out.Reset()
@@ -107,14 +107,14 @@ func (c *rpcClient) call(ctx context.Context, result any, method string, params 
 	return decodeReply(c.in.Bytes(), result)
 }
 
-func (r request) params() []any {
-	if r.vars == nil {
-		return []any{r.text}
+func (r Request) params() []any {
+	if r.Vars == nil {
+		return []any{r.Text}
 	}
-	return []any{r.text, r.vars}
+	return []any{r.Text, r.Vars}
 }
 
-func (c *rpcClient) send(ctx context.Context, r request) error {
+func (c *rpcClient) Send(ctx context.Context, r Request) error {
 	if err := c.roundTrip(ctx, "query", r.params()); err != nil || saysOK(c.in.Bytes()) {
 		return err
 	}
@@ -122,7 +122,7 @@ func (c *rpcClient) send(ctx context.Context, r request) error {
 	return err
 }
 
-func (c *rpcClient) rows(ctx context.Context, r request) ([]row, error) {
+func (c *rpcClient) Rows(ctx context.Context, r Request) ([]Row, error) {
 	if err := c.roundTrip(ctx, "query", r.params()); err != nil {
 		return nil, err
 	}
@@ -158,7 +158,7 @@ func decodeReply(reply []byte, result any) error {
 }
 
 // decodeRows returns the rows of the last statement, or the first failure.
-func decodeRows(reply []byte) ([]row, error) {
+func decodeRows(reply []byte) ([]Row, error) {
 	var statements []struct {
 		Status string
 		Result any
@@ -166,7 +166,7 @@ func decodeRows(reply []byte) ([]row, error) {
 	if err := decodeReply(reply, &statements); err != nil {
 		return nil, err
 	}
-	var rows []row
+	var rows []Row
 	for _, s := range statements {
 		if s.Status != "OK" {
 			return nil, fmt.Errorf("%v", s.Result)
@@ -183,13 +183,14 @@ func decodeRows(reply []byte) ([]row, error) {
 
 const recordIDTag = 8
 
-func recordID(table string, key any) cbor.Tag {
+// RecordID is the wire form of table:key.
+func RecordID(table string, key any) cbor.Tag {
 	return cbor.Tag{Number: recordIDTag, Content: []any{table, key}}
 }
 
 // normalize gives the fields that a driver decoded the types that row states.
-func normalize[K comparable](fields map[K]any) row {
-	r := row{}
+func normalize[K comparable](fields map[K]any) Row {
+	r := Row{}
 	for name, v := range fields {
 		if tag, ok := v.(cbor.Tag); ok && tag.Number == recordIDTag {
 			if id, _ := tag.Content.([]any); len(id) == 2 {

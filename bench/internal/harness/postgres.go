@@ -1,4 +1,4 @@
-package main
+package harness
 
 import (
 	"context"
@@ -23,8 +23,9 @@ type postgres struct {
 	version  string
 }
 
-func startPostgres(ctx context.Context, o *options, durable bool) (_ target, err error) {
-	bin := o.postgresBin
+// StartPostgres starts a new cluster, which syncs commits if durable.
+func StartPostgres(ctx context.Context, o Options, durable bool) (_ Target, err error) {
+	bin := o.PostgresBin
 	if bin == "" {
 		out, err := exec.CommandContext(ctx, "pg_config", "--bindir").Output()
 		if err != nil {
@@ -35,13 +36,13 @@ func startPostgres(ctx context.Context, o *options, durable bool) (_ target, err
 	if bin, err = filepath.Abs(bin); err != nil {
 		return nil, err
 	}
-	proc, err := newProcess(o.dir)
+	proc, err := newProcess(o.Dir)
 	if err != nil {
 		return nil, err
 	}
 	defer func() {
 		if err != nil {
-			err = errors.Join(err, proc.stop())
+			err = errors.Join(err, proc.Stop())
 		}
 	}()
 	p := &postgres{process: proc, password: rand.Text()}
@@ -49,7 +50,7 @@ func startPostgres(ctx context.Context, o *options, durable bool) (_ target, err
 	if err := os.WriteFile(passwordFile, []byte(p.password), 0o600); err != nil {
 		return nil, err
 	}
-	owner, err := handOver(o.postgresUser, p.dir, passwordFile)
+	owner, err := handOver(o.PostgresUser, p.dir, passwordFile)
 	if err != nil {
 		return nil, err
 	}
@@ -66,8 +67,8 @@ func startPostgres(ctx context.Context, o *options, durable bool) (_ target, err
 	server := command("postgres", "-D", data, "-h", "127.0.0.1", "-p", strconv.Itoa(p.port), "-k", "")
 	for name, setting := range map[string]any{
 		"max_connections":      250,
-		"shared_buffers":       fmt.Sprintf("%dMB", o.memoryMiB/2),
-		"maintenance_work_mem": fmt.Sprintf("%dMB", o.memoryMiB/4),
+		"shared_buffers":       fmt.Sprintf("%dMB", o.MemoryMiB/2),
+		"maintenance_work_mem": fmt.Sprintf("%dMB", o.MemoryMiB/4),
 		"work_mem":             "32MB",
 		"max_wal_size":         "8GB",
 		"random_page_cost":     1.1,
@@ -109,24 +110,24 @@ func handOver(name string, paths ...string) (*syscall.Credential, error) {
 	return &owner, nil
 }
 
-func (p *postgres) title() string   { return "PostgreSQL " + p.version }
-func (p *postgres) speaksSQL() bool { return true }
+func (p *postgres) Title() string   { return "PostgreSQL " + p.version }
+func (p *postgres) SpeaksSQL() bool { return true }
 
 // dial leaves pgx in its default mode, which prepares each statement once.
 func (p *postgres) dial(ctx context.Context) (*pgx.Conn, error) {
 	return pgx.Connect(ctx, fmt.Sprintf("postgres://bench:%s@127.0.0.1:%d/postgres?sslmode=disable", p.password, p.port))
 }
 
-func (p *postgres) connect(ctx context.Context, via transport) (client, error) {
-	if via == overHTTP {
-		return nil, errNoTransport
+func (p *postgres) Connect(ctx context.Context, via Transport) (Client, error) {
+	if via == OverHTTP {
+		return nil, ErrNoTransport
 	}
 	conn, err := p.dial(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if via == asRecordUser {
-		if _, err := conn.Exec(ctx, "SET ROLE "+recordUser); err != nil {
+	if via == AsRecordUser {
+		if _, err := conn.Exec(ctx, "SET ROLE "+RecordUser); err != nil {
 			return nil, errors.Join(err, conn.Close(ctx))
 		}
 	}
@@ -135,8 +136,8 @@ func (p *postgres) connect(ctx context.Context, via transport) (client, error) {
 
 type postgresClient struct{ conn *pgx.Conn }
 
-func (c postgresClient) send(ctx context.Context, r request) error {
-	rows, err := c.conn.Query(ctx, r.text, r.args...)
+func (c postgresClient) Send(ctx context.Context, r Request) error {
+	rows, err := c.conn.Query(ctx, r.Text, r.Args...)
 	if err != nil {
 		return err
 	}
@@ -144,16 +145,16 @@ func (c postgresClient) send(ctx context.Context, r request) error {
 	return rows.Err()
 }
 
-func (c postgresClient) rows(ctx context.Context, r request) ([]row, error) {
-	if strings.Contains(r.text, ";") { // A script cannot be prepared.
-		_, err := c.conn.Exec(ctx, r.text)
+func (c postgresClient) Rows(ctx context.Context, r Request) ([]Row, error) {
+	if strings.Contains(r.Text, ";") { // A script cannot be prepared.
+		_, err := c.conn.Exec(ctx, r.Text)
 		return nil, err
 	}
-	rows, err := c.conn.Query(ctx, r.text, r.args...)
+	rows, err := c.conn.Query(ctx, r.Text, r.Args...)
 	if err != nil {
 		return nil, err
 	}
-	return pgx.CollectRows(rows, func(r pgx.CollectableRow) (row, error) {
+	return pgx.CollectRows(rows, func(r pgx.CollectableRow) (Row, error) {
 		columns, err := pgx.RowToMap(r)
 		if doc, ok := columns["doc"].(map[string]any); ok {
 			maps.Copy(columns, doc)
@@ -162,4 +163,4 @@ func (c postgresClient) rows(ctx context.Context, r request) ([]row, error) {
 	})
 }
 
-func (c postgresClient) close() { _ = c.conn.Close(context.Background()) }
+func (c postgresClient) Close() { _ = c.conn.Close(context.Background()) }

@@ -1,4 +1,4 @@
-package main
+package harness
 
 import (
 	"context"
@@ -78,9 +78,9 @@ func (p *process) start(ctx context.Context, cmd *exec.Cmd, ready func() error) 
 	return nil
 }
 
-func (p *process) pid() int { return p.cmd.Process.Pid }
+func (p *process) PID() int { return p.cmd.Process.Pid }
 
-func (p *process) stop() error {
+func (p *process) Stop() error {
 	if p.cmd != nil {
 		_ = p.cmd.Process.Signal(syscall.SIGINT) // It may have exited.
 		select {
@@ -93,27 +93,29 @@ func (p *process) stop() error {
 	return os.RemoveAll(p.dir)
 }
 
-// awaitIdle waits, for a while, until the server has done the work that loading
+// AwaitIdle waits, for a while, until the server has done the work that loading
 // left it, such as merging an index. It cannot tell for an unknown process.
-func awaitIdle(ctx context.Context, pid int) {
+func AwaitIdle(ctx context.Context, pid int) {
 	const window, patience = 250 * time.Millisecond, 3 * time.Minute
-	busySeconds := func() (total float64) {
-		for _, proc := range family(pid) {
-			if stat, err := proc.Stat(); err == nil {
-				total += stat.CPUTime()
-			}
-		}
-		return total
-	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for ctx.Err() == nil {
-		before := busySeconds()
+		before := BusySeconds(pid)
 		time.Sleep(window)
-		if busySeconds()-before < window.Seconds()/10 {
+		if BusySeconds(pid)-before < window.Seconds()/10 {
 			return
 		}
 	}
+}
+
+// BusySeconds is the CPU time of a process and its children.
+func BusySeconds(pid int) (total float64) {
+	for _, proc := range family(pid) {
+		if stat, err := proc.Stat(); err == nil {
+			total += stat.CPUTime()
+		}
+	}
+	return total
 }
 
 // family returns a process and its children, as far as they can be read.
@@ -125,10 +127,10 @@ func family(pid int) []procfs.Proc {
 	})
 }
 
-// residentBytes returns the greater of the most that a process has had resident,
+// ResidentBytes returns the greater of the most that a process has had resident,
 // and what it and its children have now, counting shared pages once. It returns
 // 0 for a process that cannot be read.
-func residentBytes(pid int) uint64 {
+func ResidentBytes(pid int) uint64 {
 	var peak, now uint64
 	for _, proc := range family(pid) {
 		if maps, err := proc.ProcSMapsRollup(); err == nil {

@@ -1,0 +1,125 @@
+package harness
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+// surreal is a server that speaks SurrealDB's protocol. The workloads run in a
+// namespace of their own, which is removed afterwards.
+type surreal struct {
+	name      string
+	url       *url.URL
+	processID int
+	namespace string
+	// Tokens spare each connection the hashing of a password.
+	rootToken, userToken string
+}
+
+const database = "bench"
+
+// OpenSurreal connects to a running server, whose pid may be 0 for unknown.
+func OpenSurreal(ctx context.Context, name, address string, pid int) (*surreal, error) {
+	u, err := url.Parse(address)
+	if err != nil {
+		return nil, err
+	}
+	login := u.User
+	u.User = nil
+	s := &surreal{name: name, url: u, processID: pid, namespace: "bench_" + strings.ToLower(rand.Text())}
+	c, err := dialSocket(ctx, u.String())
+	if err != nil {
+		return nil, err
+	}
+	defer c.Close()
+	if login != nil {
+		password, _ := login.Password()
+		if err := c.call(ctx, &s.rootToken, "signin", map[string]string{"user": login.Username(), "pass": password}); err != nil {
+			return nil, err
+		}
+	}
+	_, err = c.Rows(ctx, SurrealQL("DEFINE NAMESPACE %s; USE NS %[1]s; DEFINE DATABASE %s", s.namespace, database))
+	return s, err
+}
+
+func (s *surreal) Title() string   { return s.name }
+func (s *surreal) SpeaksSQL() bool { return false }
+func (s *surreal) PID() int        { return s.processID }
+
+func (s *surreal) Connect(ctx context.Context, via Transport) (Client, error) {
+	if via == OverHTTP {
+		return dialHTTP(s.url, s.namespace, s.rootToken), nil
+	}
+	c, err := dialSocket(ctx, s.url.String())
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case via == AsRecordUser && s.userToken == "":
+		err = c.call(ctx, &s.userToken, "signin", map[string]string{"ns": s.namespace, "db": database, "ac": "account", "name": RecordUser})
+	case via == AsRecordUser:
+		err = c.call(ctx, nil, "authenticate", s.userToken)
+	case s.rootToken != "":
+		err = c.call(ctx, nil, "authenticate", s.rootToken)
+	}
+	if err == nil {
+		err = c.call(ctx, nil, "use", s.namespace, database)
+	}
+	if err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (s *surreal) Stop() error {
+	c, err := s.Connect(context.Background(), AsRoot)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	return c.Send(context.Background(), SurrealQL("REMOVE NAMESPACE %s", s.namespace))
+}
+
+// Varo is a Varo that bench started.
+type Varo struct {
+	*surreal
+	server *process
+}
+
+// StartVaro starts Varo on a new store: memory, or rocksdb with any parameters
+// after a question mark.
+func StartVaro(ctx context.Context, o Options, store string) (*Varo, error) {
+	server, err := newProcess(o.Dir)
+	if err != nil {
+		return nil, err
+	}
+	if parameters, ok := strings.CutPrefix(store, "rocksdb"); ok {
+		store = "rocksdb://" + filepath.Join(server.dir, "data") + parameters
+	}
+	address, password := fmt.Sprintf("127.0.0.1:%d", server.port), rand.Text()
+	cmd := exec.Command(o.Varo, "start", "--bind", address, "--memory-limit", fmt.Sprintf("%dMiB", o.MemoryMiB), store)
+	cmd.Env = append(os.Environ(), "SURREAL_USER=root", "SURREAL_PASS="+password)
+	v := &Varo{server: server}
+	err = server.start(ctx, cmd, func() (err error) {
+		v.surreal, err = OpenSurreal(ctx, "Varo", fmt.Sprintf("ws://root:%s@%s/rpc", password, address), server.PID())
+		return err
+	})
+	if err != nil {
+		return nil, errors.Join(err, server.Stop())
+	}
+	return v, nil
+}
+
+// StoreDir is the directory of a store that has one.
+func (v *Varo) StoreDir() string { return filepath.Join(v.server.dir, "data") }
+
+// Stop ends the server and deletes its data.
+func (v *Varo) Stop() error { return v.server.Stop() }
