@@ -81,6 +81,30 @@ func (s suite) largeTransaction(t *testing.T) {
 	wantError(t, loser.Commit(), kv.ErrConflict)
 }
 
+// ascendingReads gives a store that reads ahead every chance to be wrong.
+func (s suite) ascendingReads(t *testing.T) {
+	const rows = 2000
+	store := s.open(t, Config{CacheBytes: smallCache})
+	want := func(i int) []byte { return [][]byte{encode(i), {}, nil}[i%3] }
+	must(t, update(store, func(txn kv.Txn) (err error) {
+		for i := 0; i < rows && err == nil; i++ {
+			err = txn.Replace(appendID(nil, "k", i), nil, want(i))
+		}
+		return err
+	}))
+	flush(t, store)
+	txn := begin(t, store.Begin)
+	must(t, put(store, string(appendID(nil, "k", 1001)), "later"))
+	flush(t, store)
+	for i := range rows {
+		value, err := txn.Get(appendID(nil, "k", i))
+		must(t, err)
+		wantEqual(t, "value", value, want(i))
+	}
+	must(t, txn.Put([]byte("x"), nil))
+	wantError(t, txn.Commit(), kv.ErrConflict)
+}
+
 func (s suite) scanIgnoresLaterWrites(t *testing.T) {
 	txn := begin(t, s.open(t, Config{}).Begin)
 	for i := range 300 {

@@ -35,6 +35,9 @@ func RunDurable(t *testing.T, opener Opener) {
 	t.Run("TornTail", s.tornTail)
 	t.Run("FailedSync", s.failedSync)
 	t.Run("Checkpoint", s.checkpoint)
+	t.Run("PowerLoss", s.powerLoss)
+	t.Run("LostLogTail", s.lostLogTail)
+	t.Run("DamagedFiles", s.damagedFiles)
 }
 
 func (s suite) writeUntilKilled(t *testing.T, dir string) {
@@ -73,14 +76,7 @@ func (s suite) kill(t *testing.T, test string) {
 		}
 		wantError(t, secondOpen, storedir.ErrLocked)
 	}
-	store := s.open(t, Config{Dir: dir})
-	must(t, audit(store, false))
-	txn := begin(t, store.Snapshot)
-	for _, receipt := range receipts {
-		if value, err := txn.Get([]byte(receipt)); value == nil {
-			t.Fatalf("%s was acknowledged and is lost: %v", receipt, err)
-		}
-	}
+	wantReceipts(t, s.open(t, Config{Dir: dir}), receipts)
 }
 
 func (s suite) reopen(t *testing.T) {

@@ -41,6 +41,7 @@ func Run(t *testing.T, opener Opener) {
 	t.Run("Limits", s.limits)
 	t.Run("LargeValues", s.largeValues)
 	t.Run("LargeTransaction", s.largeTransaction)
+	t.Run("AscendingReads", s.ascendingReads)
 	t.Run("ScanIgnoresLaterWrites", s.scanIgnoresLaterWrites)
 	t.Run("WriteSkew", s.writeSkew)
 	t.Run("Phantom", s.phantom)

@@ -48,6 +48,10 @@ func (t *txn) Get(key []byte) ([]byte, error) {
 		if value, own, err := t.writes.get(key, hash); own || err != nil {
 			return value, err
 		}
+		if value, ok := t.view.peek(key, hash, t.seq); ok || !storable(key) {
+			return value, nil
+		}
+		return t.writes.ahead.get(t.view, key, hash)
 	}
 	return t.view.get(key, hash, t.seq)
 }

@@ -74,6 +74,11 @@ func (v *view) get(key []byte, hash, seq uint64) ([]byte, error) {
 	if value, ok := v.peek(key, hash, seq); ok || !storable(key) {
 		return value, nil
 	}
+	return v.load(key, hash)
+}
+
+// load reads key from the backend, and offers it to the cache.
+func (v *view) load(key []byte, hash uint64) ([]byte, error) {
 	if err := v.store.enterBackend(); err != nil {
 		return nil, err
 	}

@@ -39,6 +39,7 @@ type writeSet struct {
 	log     []write
 	table   memtable
 	hollows hollows
+	ahead   readAhead
 	// clock versions the table. It does not go back on rollback, so a running
 	// scan never sees later writes.
 	clock     uint64
@@ -65,6 +66,7 @@ func (w *writeSet) release(budget *writeBudget) {
 		w.charge(budget, 0)
 	}
 	w.closeSpilled()
+	w.ahead.reset()
 	w.scans, w.imageBytes = w.scans[:0], 0
 	w.reads.reset()
 	w.table.reset()

@@ -24,8 +24,24 @@ var (
 func TestUnlogged(t *testing.T)      { kvtest.Run(t, unlogged) }
 func TestLogged(t *testing.T)        { kvtest.Run(t, logged) }
 func TestDurable(t *testing.T)       { kvtest.RunDurable(t, logged) }
+func TestFullDisk(t *testing.T)      { kvtest.RunFullDisk(t, logged) }
 func BenchmarkUnlogged(b *testing.B) { kvtest.Benchmark(b, unlogged) }
 func BenchmarkLogged(b *testing.B)   { kvtest.Benchmark(b, logged) }
+
+func TestWritesThatCannotFitAreRefused(t *testing.T) {
+	store, err := Open(local.Options{WriteSetBytes: 64 << 10})
+	want(t, err, nil)
+	err = store.Update(t.Context(), func(txn kv.Txn) (err error) {
+		for i := 0; i < 100 && err == nil; i++ {
+			err = txn.Put([]byte{'r', 'o', 'w', byte(i)}, make([]byte, 1000))
+		}
+		return err
+	})
+	want(t, err, kv.ErrTooLarge)
+	want(t, putRow(store, 0), nil)
+	wantRows(t, store, 1)
+	want(t, store.Close(), nil)
+}
 
 func TestDamagedCheckpointIsRefused(t *testing.T) {
 	db, err := buntdb.Open(":memory:")

@@ -4,12 +4,14 @@ package rocksdb
 
 import (
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync/atomic"
 
 	"github.com/linxGnu/grocksdb"
 
@@ -22,30 +24,44 @@ import (
 const Available = true
 
 const (
-	minMemtableBytes = 1 << 20
-	maxMemtableBytes = 64 << 20
-	minLogBudget     = 32 << 20
+	minMemtableBytes  = 1 << 20
+	maxMemtableBytes  = 64 << 20
+	maxUncountedBytes = 256 << 20
+	minLogBudget      = 32 << 20
 )
 
 // Open returns the store in opts.Dir, and creates it if there is none.
 func Open(opts Options) (*local.Store, error) {
-	lock, err := storedir.Claim(opts.Dir, storedir.RocksDB)
-	if err != nil {
-		return nil, err
-	}
 	budget := cmp.Or(opts.CacheBytes, local.DefaultCacheBytes)
-	b := &backend{lock: lock, memtableBytes: min(max(budget/16, minMemtableBytes), maxMemtableBytes)}
-	b.configure(max(budget/2-2*b.memtableBytes, minMemtableBytes), opts.DirectIO)
-	path := filepath.Join(opts.Dir, "rocksdb")
-	if err = storedir.Create(path); err == nil {
-		b.db, err = grocksdb.OpenDb(b.options, path)
+	b := newBackend(budget/2, opts.DirectIO)
+	if err := b.open(opts.Dir); err != nil {
+		return nil, errors.Join(err, b.Close())
 	}
-	if err != nil {
-		return nil, errors.Join(classify(err), b.Close())
-	}
-	b.family = b.db.GetDefaultColumnFamily()
 	opts.CacheBytes = (budget + 1) / 2
 	return local.Open(b, opts.Options)
+}
+
+// newBackend leaves a quarter of budget, up to a limit, for what RocksDB does
+// not count: the buffers of compactions and table writers, and its allocator.
+func newBackend(budget int64, directIO bool) *backend {
+	b := &backend{memtableBytes: min(max(budget/8, minMemtableBytes), maxMemtableBytes)}
+	b.configure(max(budget-2*b.memtableBytes-min(budget/4, maxUncountedBytes), minMemtableBytes), directIO)
+	return b
+}
+
+func (b *backend) open(dir string) (err error) {
+	if b.lock, err = storedir.Claim(dir, storedir.RocksDB); err != nil {
+		return err
+	}
+	path := filepath.Join(dir, "rocksdb")
+	if err := storedir.Create(path); err != nil {
+		return err
+	}
+	if b.db, err = grocksdb.OpenDb(b.options, path); err != nil {
+		return classify(err)
+	}
+	b.family = b.db.GetDefaultColumnFamily()
+	return nil
 }
 
 type backend struct {
@@ -56,6 +72,10 @@ type backend struct {
 	writeOptions  *grocksdb.WriteOptions
 	db            *grocksdb.DB
 	family        *grocksdb.ColumnFamilyHandle
+	// readsWait is set while batched reads take the time of a disk.
+	readsWait atomic.Bool
+	// encoded is Apply's buffer.
+	encoded []byte
 }
 
 func (b *backend) configure(blockCacheBytes int64, directIO bool) {
@@ -85,6 +105,9 @@ func (b *backend) configure(blockCacheBytes int64, directIO bool) {
 	o.SetMaxBytesForLevelBase(uint64(8 * b.memtableBytes))
 	o.SetCompression(grocksdb.LZ4Compression)
 	o.SetBottommostCompression(grocksdb.ZSTDCompression)
+	// Records repeat their field names, which one block is too small to learn.
+	o.SetBottommostCompressionOptions(grocksdb.CompressionOptions{WindowBits: -14, Level: 3, MaxDictBytes: 32 << 10}, true)
+	o.SetBottommostCompressionOptionsMaxDictBufferBytes(4<<20, true)
 	o.SetMaxBackgroundJobs(max(2, runtime.GOMAXPROCS(0)/2))
 	// An ingested commit may put dozens of disjoint files on level 0. They should
 	// not stop writers, and their compaction has a buffer for each.
@@ -102,19 +125,37 @@ func (b *backend) configure(blockCacheBytes int64, directIO bool) {
 	b.writeOptions.DisableWAL(true)
 }
 
+// The tags of RocksDB's write batch, whose format is that of its log and so is
+// stable: an 8-byte sequence number, a 4-byte count, and the tagged fields.
+const (
+	tagDelete      = 0x0
+	tagPut         = 0x1
+	tagDeleteRange = 0xF
+)
+
+func appendField(dst, field []byte) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(field))), field...)
+}
+
+// Apply encodes the batch in Go, which saves a call into C for each key.
 func (b *backend) Apply(batch local.Batch) error {
-	writes := grocksdb.NewWriteBatch()
-	defer writes.Destroy()
+	data := binary.LittleEndian.AppendUint64(b.encoded[:0], 0)
+	data = binary.LittleEndian.AppendUint32(data, uint32(len(batch.Cleared)+len(batch.Entries)))
 	for _, span := range batch.Cleared {
-		writes.DeleteRange(span.Start, span.End)
+		data = appendField(appendField(append(data, tagDeleteRange), span.Start), span.End)
 	}
 	for _, entry := range batch.Entries {
 		if entry.Value == nil {
-			writes.Delete(entry.Key)
+			data = appendField(append(data, tagDelete), entry.Key)
 		} else {
-			writes.Put(entry.Key, entry.Value)
+			data = appendField(appendField(append(data, tagPut), entry.Key), entry.Value)
 		}
 	}
+	if cap(data) <= int(b.memtableBytes/2) {
+		b.encoded = data
+	}
+	writes := grocksdb.WriteBatchFrom(data)
+	defer writes.Destroy()
 	return classify(b.db.Write(b.writeOptions, writes))
 }
 
@@ -137,6 +178,9 @@ func (b *backend) Close() error {
 	b.writeOptions.Destroy()
 	b.options.Destroy()
 	b.blockCache.Destroy()
+	if b.lock == nil {
+		return nil
+	}
 	return b.lock.Close()
 }
 

@@ -14,4 +14,5 @@ var opener = kvtest.Local(func(opts local.Options) (*local.Store, error) { retur
 func TestContract(t *testing.T)   { kvtest.Run(t, opener) }
 func TestDurable(t *testing.T)    { kvtest.RunDurable(t, opener) }
 func TestSpilling(t *testing.T)   { kvtest.RunSpilling(t, opener) }
+func TestFullDisk(t *testing.T)   { kvtest.RunFullDisk(t, opener) }
 func BenchmarkStore(b *testing.B) { kvtest.Benchmark(b, opener) }

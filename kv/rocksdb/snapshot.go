@@ -13,11 +13,16 @@ package rocksdb
 import "C"
 
 import (
+	"cmp"
 	"errors"
 	"reflect"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 	"unsafe"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/varodb/varo/kv"
 	"github.com/varodb/varo/kv/local"
@@ -26,7 +31,18 @@ import (
 // keysPerCall bounds the arrays that varo_get keeps on its stack.
 const keysPerCall = 128
 
-type snapshot struct{ reader C.varo_reader }
+// This build of RocksDB reads a batch's blocks one after another. While keys
+// take longer than diskWait each, a batch is split over lanes that wait together.
+const (
+	diskWait       = 25 * time.Microsecond
+	maxLanes       = 8
+	minKeysPerLane = 4
+)
+
+type snapshot struct {
+	reader    C.varo_reader
+	readsWait *atomic.Bool
+}
 
 // handle returns the C object inside a grocksdb wrapper, which has no accessor.
 func handle(wrapper any) unsafe.Pointer {
@@ -41,7 +57,7 @@ func (b *backend) Snapshot() local.Snapshot {
 	}
 	reader.snapshot = C.rocksdb_create_snapshot(reader.db)
 	C.rocksdb_readoptions_set_snapshot(reader.options, reader.snapshot)
-	return &snapshot{reader}
+	return &snapshot{reader, &b.readsWait}
 }
 
 func (s *snapshot) Release() {
@@ -70,11 +86,30 @@ func takeError(message *C.char) error {
 
 func (s *snapshot) Get(key []byte) ([]byte, error) {
 	var value [1][]byte
-	err := s.GetMany([][]byte{key}, value[:])
+	err := s.getInTurn([][]byte{key}, value[:])
 	return value[0], err
 }
 
 func (s *snapshot) GetMany(keys, values [][]byte) error {
+	if len(keys) < 2*minKeysPerLane {
+		return s.getInTurn(keys, values)
+	}
+	var others errgroup.Group
+	own := len(keys)
+	if s.readsWait.Load() {
+		own = max((len(keys)+maxLanes-1)/maxLanes, minKeysPerLane)
+	}
+	for from := own; from < len(keys); from += own {
+		to := min(from+own, len(keys))
+		others.Go(func() error { return s.getInTurn(keys[from:to], values[from:to]) })
+	}
+	start := time.Now()
+	err := s.getInTurn(keys[:own], values[:own])
+	s.readsWait.Store(time.Since(start) > time.Duration(own)*diskWait)
+	return cmp.Or(err, others.Wait())
+}
+
+func (s *snapshot) getInTurn(keys, values [][]byte) error {
 	mem := scratches.Get().(*scratch)
 	defer scratches.Put(mem)
 	for from := 0; from < len(keys); from += keysPerCall {

@@ -1,0 +1,69 @@
+package local
+
+import (
+	"bytes"
+
+	"github.com/varodb/varo/kv"
+)
+
+// minStreak is how many ascending keys in a row are unlikely to be chance.
+const minStreak = 8
+
+// readAhead turns a transaction's ascending reads of the backend into short
+// scans, so a bulk insert learns in one call that its next ids are free.
+type readAhead struct {
+	// The streak of ascending keys.
+	first, last []byte
+	streak      int
+	// wasted counts the last scans that did not pay, and doubles the streak needed.
+	wasted int
+
+	leaf   *leaf
+	served int // Reads answered by leaf.
+}
+
+func (a *readAhead) get(v *view, key []byte, hash uint64) ([]byte, error) {
+	if a.leaf == nil || !a.leaf.leads(Span{Start: key}, false) {
+		end := a.follow(key)
+		if end == nil {
+			return v.load(key, hash)
+		}
+		s := scanners.Get().(*scanner)
+		defer s.release()
+		var err error
+		if a.leaf, err = v.loadLeaf(Span{key, end}, false, defaultFirstBatch, &s.chunk); err != nil {
+			return nil, err
+		}
+	}
+	a.served++
+	if at := a.leaf.search(key); at < a.leaf.len() && bytes.Equal(a.leaf.key(at), key) {
+		var entry [1]kv.Entry
+		return bytes.Clone(a.leaf.entries(entry[:], at, at+1)[0].Value), nil
+	}
+	return nil, nil
+}
+
+// follow notes a read, and returns where a scan from it should end, if one is
+// due. That is the end of the streak's shared prefix, which keeps the scan from
+// crossing a table's worth of deleted keys.
+func (a *readAhead) follow(key []byte) (end []byte) {
+	if a.streak == 0 || !less(a.last, key) {
+		a.first, a.streak = append(a.first[:0], key...), 0
+	}
+	if a.last, a.streak = append(a.last[:0], key...), a.streak+1; a.streak < minStreak<<a.wasted {
+		return nil
+	}
+	if a.leaf != nil && a.served < minStreak {
+		a.wasted++
+	} else {
+		a.wasted = 0
+	}
+	a.streak, a.served = 0, 0
+	prefix := key[:sharedPrefix(a.first, key)]
+	if len(key)-len(prefix) > 2 || len(bytes.Trim(prefix, "\xff")) == 0 {
+		return nil // The keys are too far apart.
+	}
+	return kv.AppendPrefixEnd(nil, prefix)
+}
+
+func (a *readAhead) reset() { a.streak, a.wasted, a.leaf = 0, 0, nil }
