@@ -31,8 +31,9 @@ type Hub struct {
 // watch is one spell of following the commit stream.
 type watch struct {
 	stop      func()
-	delivered uint64   // Guarded by Hub.mu, as is endings.
+	delivered uint64   // Guarded by Hub.mu, as are endings and waiters.
 	endings   []ending // Waiting for the stream to catch up.
+	waiters   []waiter
 
 	// Scratch space of the delivering goroutine.
 	event   Event
@@ -191,6 +192,7 @@ func (h *Hub) deliver(w *watch, commits []*kv.Commit) {
 			continue
 		}
 		w.delivered = max(w.delivered, commit.Seq)
+		w.wakeWaiters()
 		w.endings = slices.DeleteFunc(w.endings, func(e ending) bool {
 			if e.seq <= w.delivered {
 				e.subscription.end(e.reason)

@@ -1,7 +1,7 @@
 // Package live delivers committed changes to subscribers. Once Subscribe has
 // returned, a subscription gets every matching durable change exactly once and
 // in commit order. If that cannot be kept, it ends with a KILLED notification
-// that says why. Writers never wait for a subscriber, and the cost of a change
+// that says why. Commits never wait for a subscriber, and the cost of a change
 // does not grow with subscriptions whose equality it does not meet.
 package live
 

@@ -3,6 +3,7 @@ package live
 import (
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -24,6 +25,8 @@ type Subscriber struct {
 	hub     *Hub
 	sink    Sink
 	session value.Value
+	// hasSubscribed spares most sessions the hub's lock in CatchUp.
+	hasSubscribed atomic.Bool
 
 	byID          map[uuid.UUID]*Subscription
 	dirty, closed bool
@@ -78,6 +81,7 @@ func (r *Subscriber) Subscribe(q Query) (*Subscription, error) {
 	s := &Subscription{owner: r, query: q}
 	h.tables[q.Table].add(s)
 	r.byID[q.ID] = s
+	r.hasSubscribed.Store(true)
 	if !q.Expires.IsZero() {
 		s.expiry = time.AfterFunc(time.Until(q.Expires), s.expire)
 	}

@@ -213,6 +213,9 @@ func (s *Session) execute(ctx context.Context, text string, vars value.Fields, h
 		return results, nil
 	}
 	results := request.Run(program, args)
+	if state.Live != nil && program.Writes() {
+		state.Live.CatchUp()
+	}
 	s.engine.slowLog.note(state, text, results)
 	// USE lasts for its call, unless the session would be left with no database.
 	if used := request.Session(); state.Database == "" && used.Namespace != "" {

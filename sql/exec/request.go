@@ -18,6 +18,16 @@ import (
 // Program is a compiled list of statements. It is safe to share.
 type Program struct{ statements []statement }
 
+// Writes reports whether any statement may write.
+func (p *Program) Writes() bool {
+	for i := range p.statements {
+		if p.statements[i].writes {
+			return true
+		}
+	}
+	return false
+}
+
 type statement struct {
 	eval    evalFunc
 	role    statementRole
