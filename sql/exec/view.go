@@ -55,11 +55,16 @@ func (v *materializedView) selected(t *Tx, source *change, use evalFunc) (value.
 	})
 }
 
+// projected returns what a view without groups makes of a source row, or NONE.
+func (v *materializedView) projected(t *Tx, source *change) (value.Value, error) {
+	return v.selected(t, source, func(t *Tx) (value.Value, error) { return v.projection.apply(t, t.row.this) })
+}
+
 func (t *Tx) updateView(v *materializedView, source *change) error {
 	if v.grouping != nil {
 		return t.updateGroups(v, source)
 	}
-	row, err := v.selected(t, source, func(t *Tx) (value.Value, error) { return v.projection.apply(t, t.row.this) })
+	row, err := v.projected(t, source)
 	if err != nil || row.IsNone() && source.stored == nil && !source.table.Def.Drop {
 		return err
 	}
@@ -98,10 +103,16 @@ func (t *Tx) writeViewRow(v *materializedView, key, row value.Value) error {
 	if err != nil {
 		return err
 	}
-	if !row.IsNone() {
-		ch.after = withoutNone(row.With("id", ch.id))
-	}
+	ch.after = viewRecord(ch.id, row)
 	return t.write(&ch)
+}
+
+// viewRecord returns a row of a view, which may be NONE, as it is stored.
+func viewRecord(id, row value.Value) value.Value {
+	if row.IsNone() {
+		return row
+	}
+	return withoutNone(row.With("id", id))
 }
 
 // contribution returns what a source row adds to a grouped view, or nil.
@@ -128,12 +139,18 @@ func (t *Tx) updateGroups(v *materializedView, source *change) error {
 	return err
 }
 
-func (t *Tx) writeGroup(v *materializedView, group view.Group) (err error) {
-	var row value.Value
-	if !group.Empty {
-		if row, err = t.derive(func(t *Tx) (value.Value, error) { return v.grouping.row(t, groupValues{group.Key, group.Results}) }); err != nil {
-			return err
-		}
+// summary returns the row of a group, or NONE.
+func (v *materializedView) summary(t *Tx, group view.Group) (value.Value, error) {
+	if group.Empty {
+		return value.None, nil
+	}
+	return t.derive(func(t *Tx) (value.Value, error) { return v.grouping.row(t, groupValues{group.Key, group.Results}) })
+}
+
+func (t *Tx) writeGroup(v *materializedView, group view.Group) error {
+	row, err := v.summary(t, group)
+	if err != nil {
+		return err
 	}
 	return t.writeViewRow(v, group.ID, row)
 }

@@ -1,0 +1,38 @@
+package sql
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"strings"
+
+	"github.com/varodb/varo/auth"
+	"github.com/varodb/varo/kv/open"
+	"github.com/varodb/varo/sql/check"
+	"github.com/varodb/varo/sql/exec"
+)
+
+// Finding is a problem that Check found, or a note on what it could not check.
+type Finding = check.Finding
+
+// checkMemoryLimit is small, because a check reads most keys once, in order.
+const checkMemoryLimit = 512 << 20
+
+// Check looks for damage in a store that is not open, and changes no data. An
+// error means that the check could not be finished.
+func Check(ctx context.Context, storeURL string, options Options, report func(Finding)) (_ check.Summary, err error) {
+	memory, err := divideMemory(cmp.Or(options.MemoryLimit, checkMemoryLimit), strings.HasPrefix(storeURL, "rocksdb:"))
+	if err != nil {
+		return check.Summary{}, err
+	}
+	store, err := open.Existing(storeURL, open.Options{CacheBytes: memory.store})
+	if err != nil {
+		return check.Summary{}, err
+	}
+	defer func() { err = errors.Join(err, store.Close()) }()
+	return check.Store(ctx, store, exec.Options{
+		Capabilities: cmp.Or(options.Capabilities, auth.DefaultCapabilities()), Logger: cmp.Or(options.Logger, slog.Default()),
+		Space: memory.space(options, storeURL),
+	}, report)
+}
