@@ -233,7 +233,7 @@ func (p *parser) recordIDOf(table string) *RecordID {
 		p.expected("`:` and a record key right after the table name")
 	}
 	var key Expr
-	if !p.adjacent() || !p.at("..") {
+	if !p.adjacent() || !p.atOpenRange() {
 		key = p.recordKey()
 	}
 	if p.adjacent() && p.atRange() {
@@ -241,6 +241,9 @@ func (p *parser) recordIDOf(table string) *RecordID {
 	}
 	return &RecordID{Table: table, Key: key}
 }
+
+// atOpenRange reports whether a range with no beginning follows; ... is none.
+func (p *parser) atOpenRange() bool { return p.at("..") && p.atRange() }
 
 func (p *parser) atRecordKey() bool {
 	return p.atIdent() || p.atNumber() || p.at("[") || p.at("{")
@@ -295,7 +298,7 @@ func (p *parser) mock() Expr {
 	node := &Mock{Table: p.ident()}
 	p.expect(":")
 	var begin Expr
-	if !p.at("..") {
+	if !p.atOpenRange() {
 		begin = bound(p)
 	}
 	if p.atRange() {
