@@ -72,6 +72,10 @@ var lenientCBOR = sync.OnceValue(func() cbor.DecMode {
 type encoder struct {
 	format format
 	buf    []byte
+	// sendPart sends what is in buf and empties it. Only rows need it.
+	sendPart func() error
+	// broken is why the message cannot be finished, after a part has left.
+	broken error
 }
 
 // CBOR's major types, and its headers for a count of one and of four bytes.
@@ -181,7 +185,7 @@ func (e *encoder) reply(id, session value.Value, a *answer) {
 
 func (e *encoder) answer(a *answer) error {
 	if !a.isResults {
-		return e.value(a.value)
+		return e.valueOrRows(a.value, a.rows)
 	}
 	e.results(a.results)
 	return nil
@@ -214,7 +218,7 @@ func (e *encoder) result(r *sql.Result) {
 	if err == nil {
 		e.object(4)
 		e.key("result")
-		err = e.value(r.Value)
+		err = e.valueOrRows(r.Value, r.Rows)
 	}
 	if err != nil {
 		f := fault.From(err)
@@ -266,14 +270,14 @@ func newBuffer(pool *sync.Pool, f format) *buffer {
 	if !ok {
 		b = &buffer{encoder: encoder{buf: make([]byte, 0, 1024)}, pool: pool}
 	}
-	b.format, b.buf, b.start = f, b.buf[:0], 0
+	b.encoder, b.start = encoder{format: f, buf: b.buf[:0]}, 0
 	return b
 }
 
 func (b *buffer) bytes() []byte { return b.buf[b.start:] }
 
 func (b *buffer) release() {
-	if cap(b.buf) <= maxPooledBytes {
+	if b.sendPart = nil; cap(b.buf) <= maxPooledBytes {
 		b.pool.Put(b)
 	}
 }

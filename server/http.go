@@ -17,6 +17,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/varodb/varo/kv/budget"
 	"github.com/varodb/varo/sql"
 	"github.com/varodb/varo/sql/fault"
 	"github.com/varodb/varo/sql/value"
@@ -26,8 +27,17 @@ import (
 type httpCall struct {
 	http.ResponseWriter
 	request *http.Request
+	status  int
 	wrote   bool // Part of the body has been written.
+	memory  budget.Account
 	client
+}
+
+// newCall starts a call, which takes over the request's memory and must be closed.
+func (x *httpCall) newCall() *call {
+	c := &call{client: &x.client, session: x.session, memory: x.memory}
+	x.memory = x.server.requests.Account()
+	return c
 }
 
 // route is an HTTP endpoint.
@@ -54,7 +64,9 @@ func RouteNames() []string {
 
 func routes(limits Limits) []route {
 	return []route{
-		{"GET /{$}", "", 0, serveHome},
+		{"GET /{$}", "console", 0, serveConsole},
+		{"/console/", "console", limits.RPCBytes, serveConsole},
+		{"GET /metrics", "metrics", 0, serveMetrics},
 		{"GET /status", "", 0, func(*httpCall) error { return nil }},
 		{"GET /health", "health", 0, serveHealth},
 		{"GET /version", "version", 0, serveVersion},
@@ -91,24 +103,28 @@ func (s *Server) serveRoute(route *route, w http.ResponseWriter, r *http.Request
 	}
 	w.Header().Set("X-Request-Id", cmp.Or(r.Header.Get("X-Request-Id"), uuid.NewString()))
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	x := &httpCall{ResponseWriter: w, request: r, client: client{server: s, ctx: r.Context(), attached: &s.httpSessions}}
+	x := &httpCall{ResponseWriter: w, request: r, status: http.StatusOK}
+	x.client = client{server: s, ctx: r.Context(), attached: &s.httpSessions, tally: s.metrics.Calls.Tally()}
 	if !s.enter() {
 		x.fail(&httpError{http.StatusServiceUnavailable, errDraining})
 		return
 	}
 	defer s.busy.Done()
-	status := http.StatusOK
+	start := time.Now()
 	if err := s.runRoute(route, x); err != nil {
-		status = x.fail(err)
+		x.fail(err)
 	}
+	s.metrics.Request(route.pattern, x.status, time.Since(start))
 	// Paths, headers and error messages can all hold secrets, so none is logged.
 	if s.opts.Logger.Enabled(r.Context(), slog.LevelDebug) {
-		s.opts.Logger.Debug("request", "route", route.pattern, "status", status, "peer", r.RemoteAddr)
+		s.opts.Logger.Debug("request", "route", route.pattern, "status", x.status, "peer", r.RemoteAddr)
 	}
 }
 
 func (s *Server) runRoute(route *route, x *httpCall) (err error) {
 	defer s.recoverTo(&err)
+	x.memory = s.requests.Account()
+	defer x.memory.Close()
 	r := x.request
 	if r.ContentLength != 0 {
 		// net/http waits for the body of a refused request too.
@@ -233,8 +249,6 @@ func (x *httpCall) controller() *http.ResponseController {
 
 func (x *httpCall) deadline() time.Time { return time.Now().Add(x.server.opts.Limits.PeerTimeout) }
 
-func (x *httpCall) body() ([]byte, error) { return io.ReadAll(x) }
-
 // Write writes the response's body, and gives up on a peer that stops reading.
 func (x *httpCall) Write(p []byte) (int, error) {
 	if err := x.controller().SetWriteDeadline(x.deadline()); err != nil {
@@ -252,14 +266,6 @@ func (x *httpCall) respond(status int, mediaType string, body []byte) {
 	x.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	x.WriteHeader(status)
 	_, _ = x.Write(body) // If the client has left, there is nobody to tell.
-}
-
-// respondIn sends what encode writes.
-func (x *httpCall) respondIn(status int, f format, encode func(*encoder)) {
-	b := newBuffer(&replyBuffers, f)
-	defer b.release()
-	encode(&b.encoder)
-	x.respond(status, f.mediaType(), b.buf)
 }
 
 // mediaTypes lists the types that a header names, without their parameters.
@@ -315,11 +321,11 @@ func notBuilt(what string) func(*httpCall) error {
 	return func(*httpCall) error { return &httpError{http.StatusNotImplemented, fault.Unsupported(what)} }
 }
 
-// fail answers with err, and returns the status that it used.
-func (x *httpCall) fail(err error) int {
+// fail answers with err.
+func (x *httpCall) fail(err error) {
 	if _, refused := errors.AsType[*credentialsError](err); refused {
 		x.respond(http.StatusUnauthorized, mediaText, []byte(err.Error()))
-		return http.StatusUnauthorized
+		return
 	}
 	status, information := statusOf(err), err.Error()
 	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
@@ -333,7 +339,6 @@ func (x *httpCall) fail(err error) int {
 		e.field("information", safeString(information))
 		e.mark('}')
 	})
-	return status
 }
 
 func statusOf(err error) int {
@@ -342,6 +347,10 @@ func statusOf(err error) int {
 	}
 	f := fault.From(err)
 	switch {
+	case errors.Is(err, budget.ErrBusy):
+		return http.StatusServiceUnavailable
+	case errors.Is(err, budget.ErrTooLarge):
+		return http.StatusRequestEntityTooLarge
 	case f.Kind != fault.KindNotAllowed:
 		return http.StatusBadRequest
 	case f.Detail == "Auth" && !value.Same(f.Fields.Get("kind"), value.String("NotAllowed")):

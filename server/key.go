@@ -69,6 +69,9 @@ func (x *httpCall) keyBody() (value.Value, error) {
 	if err != nil || len(body) == 0 {
 		return value.None, err
 	}
+	if err := admitDecoded(x.ctx, &x.memory, formatJSON, body); err != nil {
+		return value.None, err
+	}
 	text := string(body)
 	if err := checkUTF8("the body", text); err != nil {
 		return value.None, err

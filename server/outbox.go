@@ -6,7 +6,6 @@ import (
 	"net"
 	"runtime"
 	"sync"
-	"sync/atomic"
 )
 
 const (
@@ -17,10 +16,9 @@ const (
 	chunkBytes      = 32 << 10
 	// A socket starts no request while it has pauseBytes left to send.
 	pauseBytes = 4 << 20
-	// Once all sockets together have queued serverBacklogBytes, each may hold
-	// only fairBacklogBytes of notifications.
-	serverBacklogBytes = 256 << 20
-	fairBacklogBytes   = 256 << 10
+	// Once all sockets together have queued their share of the memory limit,
+	// each may hold only fairBacklogBytes.
+	fairBacklogBytes = 256 << 10
 )
 
 var errBacklog = errors.New("the connection does not read its notifications fast enough")
@@ -32,9 +30,9 @@ var errBacklog = errors.New("the connection does not read its notifications fast
 // It frames messages itself, because gorilla writes each one separately and
 // copies it first.
 type outbox struct {
-	conn        net.Conn
-	fail        func()        // Called when a write fails.
-	serverBytes *atomic.Int64 // pendingBytes, summed over the server.
+	conn   net.Conn
+	fail   func()   // Called when a write fails.
+	server *backlog // pendingBytes, summed over the server.
 
 	mu           sync.Mutex // Guards the fields below. Taken after the live hub's lock.
 	changed      sync.Cond  // A write has ended.
@@ -42,7 +40,10 @@ type outbox struct {
 	pendingBytes int // Queued or being written.
 	writing      bool
 	writes       uint64
-	closed       bool // Nothing more is queued.
+	closed       bool          // Nothing more is queued.
+	room         chan struct{} // If set, it is closed when a write ends.
+	streaming    bool          // The writer sends one message in fragments.
+	interjected  []byte        // Control frames for between two of them.
 
 	// These belong to whoever set writing.
 	batch  []*buffer
@@ -120,7 +121,7 @@ func (o *outbox) post(opcode byte, limitBytes int, parts ...[]byte) error {
 		return net.ErrClosed
 	}
 	if backlog := o.pendingBytes + size; limitBytes > 0 &&
-		(backlog > limitBytes || backlog > fairBacklogBytes && o.serverBytes.Load() > serverBacklogBytes) {
+		(backlog > limitBytes || backlog > fairBacklogBytes && o.server.full()) {
 		return errBacklog
 	}
 	chunk := o.chunk()
@@ -147,9 +148,23 @@ func (o *outbox) flush() {
 func (o *outbox) waitForRoom() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for o.pendingBytes >= pauseBytes {
+	for o.pendingBytes >= pauseBytes || o.pendingBytes >= fairBacklogBytes && o.server.full() {
 		o.changed.Wait()
 	}
+}
+
+// roomBelow returns nil if at most limitBytes are left to send, and otherwise a
+// channel that closes when that is worth asking again.
+func (o *outbox) roomBelow(limitBytes int) <-chan struct{} {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.pendingBytes <= limitBytes {
+		return nil
+	}
+	if o.room == nil {
+		o.room = make(chan struct{})
+	}
+	return o.room
 }
 
 // close returns once all that is queued has been written, or has failed.
@@ -176,7 +191,7 @@ func (o *outbox) progress() uint64 {
 
 func (o *outbox) count(bytes int) {
 	o.pendingBytes += bytes
-	o.serverBytes.Add(int64(bytes))
+	o.server.bytes.Add(int64(bytes))
 }
 
 // chunk returns the buffer at the end of the queue that takes small messages.
@@ -225,6 +240,10 @@ func (o *outbox) writeBatch() {
 	o.writes++
 	o.count(-size)
 	o.changed.Broadcast()
+	if o.room != nil {
+		close(o.room)
+		o.room = nil
+	}
 }
 
 func (o *outbox) write() error {

@@ -54,6 +54,7 @@ func (c *call) evaluate(text string, vars value.Fields) (value.Value, error) {
 	if err := c.execute(text, vars); err != nil {
 		return value.None, err
 	}
+	c.rows = c.results[0].Rows
 	return c.results[0].Value, c.results[0].Err
 }
 

@@ -5,14 +5,14 @@ import (
 	"errors"
 	"net/http"
 
+	"github.com/varodb/varo/server/console"
 	"github.com/varodb/varo/sql"
 	"github.com/varodb/varo/sql/value"
 )
 
-func serveHome(x *httpCall) error {
-	x.respond(http.StatusOK, mediaText, []byte("This is a database server. Connect a SurrealDB client to /rpc, or post SurrealQL to /sql.\n"))
-	return nil
-}
+var consoleHandler = console.Handler()
+
+func serveConsole(x *httpCall) error { return x.delegate(consoleHandler) }
 
 func serveHealth(x *httpCall) error {
 	if err := x.server.engine.Health(); err != nil {
@@ -40,7 +40,8 @@ func serveRPC(x *httpCall) error {
 	if err != nil {
 		return err
 	}
-	c := &call{client: &x.client}
+	c := x.newCall()
+	defer c.close()
 	c.decode(formatOf(mediaType), body)
 	c.run()
 	x.respondIn(http.StatusOK, formatOf(mediaType), func(e *encoder) { e.reply(c.id, c.sessionID, &c.answer) })
@@ -68,7 +69,8 @@ func (x *httpCall) respondToStatements(text string, vars value.Fields) error {
 	if err != nil {
 		return err
 	}
-	c := &call{client: &x.client, session: x.session}
+	c := x.newCall()
+	defer c.close()
 	if err := c.execute(text, vars); err != nil {
 		return err
 	}
@@ -82,7 +84,11 @@ func (x *httpCall) decodeBody() (value.Value, error) {
 	if err != nil || len(body) == 0 {
 		return value.None, err
 	}
-	return formatOf(x.contentType()).decode(body)
+	f := formatOf(x.contentType())
+	if err := admitDecoded(x.ctx, &x.memory, f, body); err != nil {
+		return value.None, err
+	}
+	return f.decode(body)
 }
 
 func serveCredentials(admit func(*sql.Session, context.Context, value.Value) (value.Value, error)) func(*httpCall) error {

@@ -7,10 +7,12 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/varodb/varo/kv/budget"
 	"github.com/varodb/varo/live"
 	"github.com/varodb/varo/server/metrics"
 	"github.com/varodb/varo/sql"
 	"github.com/varodb/varo/sql/fault"
+	"github.com/varodb/varo/sql/spill"
 	"github.com/varodb/varo/sql/value"
 )
 
@@ -31,7 +33,7 @@ type client struct {
 }
 
 func (c *client) newSession(id value.Value) *sql.Session {
-	return c.server.engine.NewSession(sql.SessionOptions{ID: id, IP: c.ip, Origin: c.origin, Sink: c.sink})
+	return c.server.engine.NewSession(sql.SessionOptions{ID: id, IP: c.ip, Origin: c.origin, Sink: c.sink, StreamsResults: true})
 }
 
 // call is one request and, once it has run, its answer.
@@ -45,13 +47,21 @@ type call struct {
 	abortable bool
 	// session is the one that the request names.
 	session *sql.Session
+	memory  budget.Account
 	answer
+}
+
+// close frees what the call holds, once its reply is encoded.
+func (c *call) close() {
+	c.results.Close()
+	c.memory.Close()
 }
 
 // answer is an error, a value, or the results of statements.
 type answer struct {
 	err   error
 	value value.Value
+	rows  *spill.List // Stands in for a value that is a long array.
 	// results is set whenever statements ran, and is the answer if isResults.
 	results   sql.Results
 	isResults bool
@@ -59,6 +69,10 @@ type answer struct {
 
 // decode reads a request's envelope into c. A bad one sets c.err.
 func (c *call) decode(f format, message []byte) {
+	if c.err = admitDecoded(c.ctx, &c.memory, f, message); c.err != nil {
+		c.id = f.salvageID(message)
+		return
+	}
 	envelope, err := f.decode(message)
 	if err != nil {
 		c.id = f.salvageID(message)
@@ -141,6 +155,9 @@ func (c *call) prepare() (err error) {
 // execute runs statements in the request's session and transaction.
 func (c *call) execute(text string, vars value.Fields) (err error) {
 	if err := c.server.opts.Capabilities.ArbitraryQuery(c.session.Identity()); err != nil {
+		return err
+	}
+	if err := c.admitQuery(text); err != nil {
 		return err
 	}
 	if c.txnID.IsNone() {

@@ -14,12 +14,14 @@ import (
 	"net/http"
 	"runtime/debug"
 	"sync"
-	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/rs/cors"
 
 	"github.com/varodb/varo/auth"
+	"github.com/varodb/varo/kv/budget"
+	"github.com/varodb/varo/server/metrics"
 	"github.com/varodb/varo/sql"
 )
 
@@ -44,6 +46,8 @@ type Options struct {
 	// HideIdentity leaves out the headers that name the server and its version.
 	HideIdentity bool
 	Limits       Limits
+	// Metrics are served beside the server's own, to anyone, so they must hold no names or data.
+	Metrics []prometheus.Collector
 }
 
 // Limits bounds what clients may use. A zero field takes its default.
@@ -70,7 +74,7 @@ func (l Limits) withDefaults() Limits {
 		SQLBytes:        cmp.Or(l.SQLBytes, 1<<20),
 		KeyBytes:        cmp.Or(l.KeyBytes, 16<<10),
 		APIBytes:        cmp.Or(l.APIBytes, 4<<20),
-		ImportBytes:     cmp.Or(l.ImportBytes, 4<<30),
+		ImportBytes:     cmp.Or(l.ImportBytes, 1<<40),
 		SignInBytes:     cmp.Or(l.SignInBytes, 1<<10),
 		SignUpBytes:     cmp.Or(l.SignUpBytes, 1<<10),
 		BacklogBytes:    cmp.Or(l.BacklogBytes, 32<<20),
@@ -86,9 +90,11 @@ type Server struct {
 	opts         Options
 	cors         *cors.Cors
 	http         *http.Server
+	metrics      *metrics.Set
 	httpSessions sessionTable
 	watchdog     watchdog
-	backlogBytes atomic.Int64 // Queued on all sockets together.
+	backlog      backlog
+	requests     *budget.Pool
 
 	// ctx is the parent of every request's context.
 	ctx   context.Context
@@ -108,7 +114,9 @@ func New(engine *sql.Engine, opts Options) *Server {
 	opts.Logger = cmp.Or(opts.Logger, slog.Default())
 	s := &Server{engine: engine, opts: opts, sockets: make(map[*socket]struct{})}
 	s.ctx, s.abort = context.WithCancel(context.Background())
+	s.requests, s.backlog.limitBytes = engine.Memory().Requests, engine.Memory().Outgoing
 	s.httpSessions.idle = opts.Limits.SessionIdle
+	s.metrics = metrics.New(metrics.Options{Engine: engine, Methods: MethodNames(), Extra: opts.Metrics, Logger: opts.Logger})
 	s.cors = cors.New(cors.Options{
 		AllowedOrigins: opts.AllowedOrigins,
 		AllowedMethods: []string{"GET", "PUT", "POST", "PATCH", "DELETE", "OPTIONS"},
@@ -179,6 +187,7 @@ func (s *Server) adopt(c *socket) {
 	defer s.mu.Unlock()
 	s.busy.Add(1)
 	s.sockets[c] = struct{}{}
+	s.metrics.Sockets.Inc()
 	if s.draining {
 		c.drain()
 	}
@@ -188,6 +197,7 @@ func (s *Server) forget(c *socket) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.sockets, c)
+	s.metrics.Sockets.Dec()
 	s.busy.Done()
 }
 

@@ -16,6 +16,7 @@ import (
 
 	"github.com/gorilla/websocket"
 
+	"github.com/varodb/varo/kv/budget"
 	"github.com/varodb/varo/sql"
 	"github.com/varodb/varo/sql/fault"
 )
@@ -133,7 +134,7 @@ func (c *socket) start() {
 	c.ctx, c.cancel = context.WithCancel(s.ctx)
 	context.AfterFunc(c.ctx, func() { _ = c.ws.Close() }) // Ends any read or write; nobody is left to tell.
 	c.held.idle = s.opts.Limits.TransactionIdle
-	c.out.conn, c.out.fail, c.out.serverBytes, c.out.changed.L = c.ws.NetConn(), c.cancel, &s.backlogBytes, &c.out.mu
+	c.out.conn, c.out.fail, c.out.server, c.out.changed.L = c.ws.NetConn(), c.cancel, &s.backlog, &c.out.mu
 	c.reader.read = c.read
 
 	c.ws.SetPingHandler(func(payload string) error {
@@ -159,8 +160,9 @@ func (c *socket) start() {
 func (c *socket) read() {
 	for {
 		request := calls.Get().(*call)
-		request.client = &c.client
+		request.client, request.memory = &c.client, c.server.requests.Account()
 		if err := c.receive(request); err != nil {
+			request.memory.Close()
 			c.finish(err)
 			return
 		}
@@ -176,7 +178,11 @@ func (c *socket) read() {
 		case request.method.ordered:
 			c.serve(request)
 		case len(c.slots) > 1 || c.input.Buffered() > 0:
-			go c.serve(request)
+			if c.mayRunAhead(request) {
+				go c.serve(request)
+			} else {
+				c.serve(request)
+			}
 		default:
 			turn := c.server.watchdog.leave(&c.reader)
 			c.serve(request)
@@ -194,7 +200,7 @@ var (
 
 // receive reads and decodes one request. An error means that the socket has ended.
 func (c *socket) receive(request *call) error {
-	message, err := c.readMessage()
+	message, err := c.readMessage(&request.memory)
 	switch {
 	case c.draining.Load():
 		return errDraining
@@ -212,7 +218,7 @@ func (c *socket) receive(request *call) error {
 
 // readMessage returns the next message in memory of its own, since the engine
 // may keep parts of it. The rest of one that is too large is skipped.
-func (c *socket) readMessage() ([]byte, error) {
+func (c *socket) readMessage(memory *budget.Account) ([]byte, error) {
 	_, body, err := c.ws.NextReader()
 	if err != nil {
 		return nil, err
@@ -221,7 +227,9 @@ func (c *socket) readMessage() ([]byte, error) {
 	for err == nil {
 		c.heard.Store(true)
 		if len(b.buf) == cap(b.buf) {
-			b.buf = slices.Grow(b.buf, len(b.buf))
+			if b.buf, err = grow(c.ctx, memory, b.buf); err != nil {
+				return nil, err
+			}
 		}
 		var n int
 		n, err = body.Read(b.buf[len(b.buf):cap(b.buf)])
@@ -255,24 +263,33 @@ func (c *socket) serve(request *call) {
 func (c *socket) respond(request *call) {
 	request.run()
 	c.running.remove(request)
-	frame := newFrame(c.format)
-	if !c.plainSQL {
-		frame.reply(request.id, request.sessionID, &request.answer)
-	} else if request.err == nil {
-		frame.results(request.results)
+	if c.streams(request) {
+		c.stream(request)
 	} else {
-		frame.failure(fault.From(request.err))
+		frame := newFrame(c.format)
+		c.encodeReply(&frame.encoder, request)
+		frame.seal(c.opcode())
+		// Yielding lets other replies, and the notifications that this request caused,
+		// leave in the same write.
+		c.out.send(frame, len(c.slots) > 1 || c.subscribed.Load())
 	}
-	frame.seal(c.opcode())
-	// Yielding lets other replies, and the notifications that this request caused,
-	// leave in the same write.
-	c.out.send(frame, len(c.slots) > 1 || c.subscribed.Load())
 	if slices.ContainsFunc(request.results, func(r sql.Result) bool { return r.Type == "live" }) {
 		c.subscribed.Store(true)
 	}
 	request.results.Sent()
+	request.close()
 	*request = call{}
 	calls.Put(request)
+}
+
+func (c *socket) encodeReply(e *encoder, request *call) {
+	if !c.plainSQL {
+		e.reply(request.id, request.sessionID, &request.answer)
+	} else if request.err == nil {
+		e.results(request.results)
+	} else {
+		e.failure(fault.From(request.err))
+	}
 }
 
 func (c *socket) opcode() byte {

@@ -18,7 +18,7 @@ const (
 
 // control sends a control frame, unless the peer is too far behind to see it soon.
 func (c *socket) control(opcode byte, payload []byte) {
-	if c.out.post(opcode, pauseBytes, payload) == nil {
+	if !c.out.interject(opcode, payload) && c.out.post(opcode, pauseBytes, payload) == nil {
 		c.out.flush()
 	}
 }
@@ -64,6 +64,12 @@ func (c *socket) finish(cause error) {
 	} else {
 		if closed, ok := errors.AsType[*websocket.CloseError](cause); ok && closed.Code != websocket.CloseAbnormalClosure {
 			c.sayGoodbye(closed.Code, "", lingerTime)
+		} else if code, refused := closeCodeOf(cause); refused {
+			// The message's id is unknown, so only a close can fail the call that sent it.
+			c.sayGoodbye(code, "the memory limit leaves no room for this message", lingerTime)
+			if c.out.conn.SetReadDeadline(time.Now().Add(lingerTime)) == nil {
+				_, _ = io.Copy(io.Discard, c.out.conn) // See discardInput.
+			}
 		}
 		c.cancel()
 	}

@@ -25,6 +25,10 @@ type Memory struct {
 
 	// Queries is what running queries and their results share.
 	Queries *budget.Pool
+	// Requests is for messages, their decoded and parsed forms, and session variables.
+	Requests *budget.Pool
+	// Outgoing is for the replies and notifications that wait to be sent.
+	Outgoing int64
 
 	store, vectors, statements int64
 }
@@ -45,6 +49,7 @@ func divideMemory(limit int64, onDisk bool) (m Memory, err error) {
 	usable := limit - 64<<20 - limit/32
 	m = Memory{Limit: limit, GoHeap: usable, vectors: usable / 16, statements: min(usable/64, 32<<20)}
 	m.Queries = budget.NewPool("running queries", usable/7)
+	m.Requests, m.Outgoing = budget.NewPool("incoming requests", usable/8), usable/20
 	if m.store = min(usable/8, 256<<20); onDisk {
 		m.store = usable * 46 / 100
 		m.GoHeap -= m.store / 2 // That half is RocksDB's.

@@ -23,7 +23,7 @@ var (
 	ErrBusy = errors.New("not enough memory at the moment")
 )
 
-// patience is how long an account that holds memory may wait for more.
+// patience is how long anyone waits for memory.
 const patience = 20 * time.Second
 
 // Pool is a number of bytes set aside for one purpose. It is safe for concurrent use.
@@ -162,11 +162,8 @@ func (a *Account) Await(ctx context.Context, bytes int64) error {
 	if !p.enqueue(w) {
 		return refusal
 	}
-	if a.held > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, patience, refusal)
-		defer cancel()
-	}
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, refusal)
+	defer cancel()
 	select {
 	case <-w.granted:
 	case <-ctx.Done():
