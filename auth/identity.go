@@ -37,10 +37,7 @@ type Identity struct {
 	Expires time.Time
 	// Proof is for the sign-in code: what it needs to tell later whether the
 	// definition behind this identity still stands.
-	Proof interface {
-		// Basis is the same for identities that stand and fall together.
-		Basis() string
-	}
+	Proof any
 
 	kind   identityKind
 	grants grants

@@ -131,7 +131,8 @@ type Commit struct {
 	// their first writes, or of the keys if the writes did not fit in memory.
 	Changes []Change
 	// More is set when Changes is only a part of a large commit's. The next
-	// Commit has the same Seq and goes on from it.
+	// Commit has the same Seq and goes on from it. Changes in key order always
+	// come in parts, of which the last may be empty.
 	More bool
 	// Read opens a read-only transaction on the state just after this commit.
 	// It may be called only while the commit is being delivered.

@@ -15,6 +15,7 @@ import (
 	"github.com/google/uuid"
 	"go.uber.org/goleak"
 
+	"github.com/varodb/varo/auth"
 	"github.com/varodb/varo/kv"
 	"github.com/varodb/varo/kv/open"
 	"github.com/varodb/varo/live"
@@ -92,21 +93,39 @@ func (l *listener) Notify(n live.Notification) error {
 
 func (l *listener) Flush() {}
 
-func projectN(e *live.Event) (value.Value, bool, error) { return e.Row().Get("n"), true, nil }
+func projectN(_ context.Context, e *live.Event) (live.Sight, error) {
+	return live.Sight{Action: e.Action, Result: e.Row().Get("n")}, nil
+}
 
-func (f *fixture) subscribe(q live.Query) (*listener, *live.Subscription) {
+// query is a subscription whose view never changes.
+type query struct {
+	live.View
+	Text    string
+	Expires time.Time
+}
+
+func seeing(project func(context.Context, *live.Event) (live.Sight, error)) query {
+	return query{View: live.View{Project: project}}
+}
+
+func sharing(key string) query { return query{View: live.View{ShareKey: key}} }
+
+func (f *fixture) subscribe(q query) (*listener, *live.Subscription) {
 	l := &listener{id: uuid.New(), room: -1, killed: make(chan struct{})}
 	l.Subscriber = f.hub.NewSubscriber(l, value.None)
-	q.ID, q.Table = l.id, table
 	if q.Project == nil {
 		q.Project = projectN
 	}
-	s, err := l.Subscribe(q)
+	s, err := l.Subscribe(live.Query{
+		ID: l.id, Table: table, Text: q.Text, Expires: q.Expires, View: &q.View,
+		Review: func(kv.Txn, *auth.Identity) (*live.View, error) { return &q.View, nil },
+	})
 	f.check(err)
+	s.Commit()
 	return l, s
 }
 
-func (f *fixture) listen(q live.Query) *listener {
+func (f *fixture) listen(q query) *listener {
 	l, s := f.subscribe(q)
 	s.Start()
 	return l
@@ -129,7 +148,7 @@ func (f *fixture) expect(l *listener, want ...string) {
 func TestChangesArriveInOrderBeforeTheKill(t *testing.T) {
 	f := newFixture(t)
 	f.write(1, value.Int(0))
-	l := f.listen(live.Query{Text: "LIVE SELECT"})
+	l := f.listen(query{Text: "LIVE SELECT"})
 	if got := f.hub.List(table).Get(l.id.String()); got.RawString() != "LIVE SELECT" {
 		t.Errorf("listed as %s", got)
 	}
@@ -146,14 +165,13 @@ func TestChangesArriveInOrderBeforeTheKill(t *testing.T) {
 
 func TestNothingArrivesBeforeStart(t *testing.T) {
 	f := newFixture(t)
-	held, subscription := f.subscribe(live.Query{})
-	cancelled, unwanted := f.subscribe(live.Query{})
-	witness := f.listen(live.Query{})
+	held, subscription := f.subscribe(query{})
+	cancelled, unwanted := f.subscribe(query{})
+	witness := f.listen(query{})
 	f.write(1, value.Int(1))
 	witness.all()
 	unwanted.Cancel()
-	f.hub.EndTable(table, "removed")
-	unwanted.Start()
+	held.Replace("removed")
 	if len(held.heard)+len(cancelled.heard) != 0 {
 		t.Errorf("heard %q and %q", held.heard, cancelled.heard)
 	}
@@ -166,13 +184,13 @@ func TestOnlyMatchingGroupsAreAskedAndOnlyOnce(t *testing.T) {
 	var calls atomic.Int32
 	var listeners []*listener
 	for i := range 1000 {
-		listeners = append(listeners, f.listen(live.Query{
+		listeners = append(listeners, f.listen(query{View: live.View{
 			Equal: &live.Equality{Field: "n", Value: value.Int(int64(i / 10))}, ShareKey: fmt.Sprint(i / 10),
-			Project: func(e *live.Event) (value.Value, bool, error) {
+			Project: func(ctx context.Context, e *live.Event) (live.Sight, error) {
 				calls.Add(1)
-				return projectN(e)
+				return projectN(ctx, e)
 			},
-		}))
+		}}))
 	}
 	f.write(1, value.Float(5))
 	for i, l := range listeners {
@@ -189,15 +207,15 @@ func TestOnlyMatchingGroupsAreAskedAndOnlyOnce(t *testing.T) {
 
 func TestABrokenPromiseEndsOnlyThatSubscription(t *testing.T) {
 	f := newFixture(t)
-	healthy := f.listen(live.Query{ShareKey: "all"})
-	slow, subscription := f.subscribe(live.Query{ShareKey: "all"})
+	healthy := f.listen(sharing("all"))
+	slow, subscription := f.subscribe(sharing("all"))
 	slow.room = 1
 	subscription.Start()
-	failing := f.listen(live.Query{Project: func(*live.Event) (value.Value, bool, error) { return value.None, false, errors.New("bad filter") }})
-	panicking := f.listen(live.Query{Project: func(*live.Event) (value.Value, bool, error) { panic("oops") }})
-	expiring := f.listen(live.Query{Expires: time.Unix(1, 0)})
-	signedOut := f.listen(live.Query{})
-	signedOut.KillAll("signed out")
+	failing := f.listen(seeing(func(context.Context, *live.Event) (live.Sight, error) { return live.Sight{}, errors.New("bad filter") }))
+	panicking := f.listen(seeing(func(context.Context, *live.Event) (live.Sight, error) { panic("oops") }))
+	expiring := f.listen(query{Expires: time.Unix(1, 0)})
+	signedOut := f.listen(query{})
+	signedOut.Replace("signed out")
 	<-expiring.killed
 	f.write(1, value.Int(1))
 	f.write(1, value.Int(2))
@@ -212,15 +230,15 @@ func TestABrokenPromiseEndsOnlyThatSubscription(t *testing.T) {
 func TestAStuckSubscriberDelaysNoWriterAndSeesItsOwnCommit(t *testing.T) {
 	f := newFixture(t)
 	release := make(chan struct{})
-	l := f.listen(live.Query{Project: func(e *live.Event) (value.Value, bool, error) {
+	l := f.listen(seeing(func(_ context.Context, e *live.Event) (live.Sight, error) {
 		<-release
 		snapshot, err := e.Snapshot()
 		if err != nil {
-			return value.None, false, err
+			return live.Sight{}, err
 		}
 		row, err := snapshot.Get(keys.AppendRecord(nil, table, value.Int(1)))
-		return value.Encoded(row).Get("n"), true, err
-	}})
+		return live.Sight{Action: e.Action, Result: value.Encoded(row).Get("n")}, err
+	}))
 	for n := range int64(3) {
 		f.write(1, value.Int(n))
 	}
@@ -253,7 +271,7 @@ func TestJoinersHearAnUnbrokenRun(t *testing.T) {
 		group.Go(func() {
 			random := rand.New(rand.NewPCG(seed, 0))
 			for range 100 {
-				l := f.listen(live.Query{ShareKey: []string{"", "shared"}[random.IntN(2)]})
+				l := f.listen(sharing([]string{"", "shared"}[random.IntN(2)]))
 				joined := current()
 				for range random.IntN(8) {
 					outcome := []error{nil, nil, errAbandoned}[random.IntN(3)]

@@ -8,19 +8,16 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/varodb/varo/auth"
+	"github.com/varodb/varo/sql/feed"
 	"github.com/varodb/varo/sql/value"
 )
 
-const (
-	// MaxSubscriptions is how many live queries one session may have.
-	MaxSubscriptions = 100_000
-	// maxHeldBytes bounds the changes that wait for Start, each of which also
-	// counts heldOverheadBytes.
-	maxHeldBytes      = 16 << 20
-	heldOverheadBytes = 160
-)
+// MaxSubscriptions is how many live queries one session may have.
+const MaxSubscriptions = 100_000
 
-// Subscriber holds the subscriptions of one session. It is safe for concurrent use.
+// Subscriber holds the subscriptions that a session makes as one caller. It is
+// safe for concurrent use.
 type Subscriber struct {
 	hub     *Hub
 	sink    Sink
@@ -28,23 +25,16 @@ type Subscriber struct {
 	// hasSubscribed spares most sessions the hub's lock in CatchUp.
 	hasSubscribed atomic.Bool
 
-	byID          map[uuid.UUID]*Subscription
-	dirty, closed bool
-}
-
-// Subscription is a running live query.
-type Subscription struct {
-	owner  *Subscriber
-	query  Query
-	group  *group // nil once it has ended.
-	expiry *time.Timer
-	// stopped is set by Stop, and closed in place of a Killed notification.
-	stopped chan struct{}
-	position
-
-	started   bool
-	held      []*Message
+	byID      map[uuid.UUID]*Subscription
+	renewed   *auth.Identity
 	heldBytes int
+	// behind is those that wait their turn to catch up. catchingUp is set while a
+	// goroutine serves them.
+	behind     []*Subscription
+	catchingUp bool
+	refusal    error // Why it takes no more subscriptions.
+
+	dirty, closed bool
 }
 
 // NewSubscriber returns the subscriber of a session, whose notifications go to sink.
@@ -52,7 +42,8 @@ func (h *Hub) NewSubscriber(sink Sink, sessionID value.Value) *Subscriber {
 	return &Subscriber{hub: h, sink: sink, session: sessionID}
 }
 
-// Subscribe starts collecting changes for q, and holds them back until Start.
+// Subscribe starts collecting changes for q, and holds them back until both
+// Commit and Start.
 func (r *Subscriber) Subscribe(q Query) (*Subscription, error) {
 	h := r.hub
 	h.mu.Lock()
@@ -60,8 +51,8 @@ func (r *Subscriber) Subscribe(q Query) (*Subscription, error) {
 	switch {
 	case h.closed:
 		return nil, errClosed
-	case r.closed:
-		return nil, errors.New("the session has ended")
+	case r.refusal != nil:
+		return nil, r.refusal
 	case r.byID[q.ID] != nil:
 		return nil, fmt.Errorf("live query %s already exists", q.ID)
 	case len(r.byID) >= MaxSubscriptions:
@@ -72,24 +63,39 @@ func (r *Subscriber) Subscribe(q Query) (*Subscription, error) {
 			return nil, fmt.Errorf("watch the store: %w", err)
 		}
 	}
-	if h.tables[q.Table] == nil {
-		h.tables[q.Table] = newTable()
+	s := &Subscription{owner: r, query: q, view: q.View, needsRows: q.Mirror && q.Since.Feed == 0, needsMark: q.Marks}
+	s.add()
+	// The stream brings every later commit, and so every later definition.
+	snapshot, err := h.store.Snapshot()
+	if err != nil {
+		s.remove()
+		return nil, err
 	}
-	if r.byID == nil {
-		r.byID = make(map[uuid.UUID]*Subscription)
+	defer snapshot.Cancel()
+	s.review(snapshot)
+	s.after = max(q.After, snapshot.Seq())
+	if s.next = q.Since; s.next.Feed == 0 {
+		s.next = feed.CursorAfter(s.view.Feed, s.after)
 	}
-	s := &Subscription{owner: r, query: q}
-	h.tables[q.Table].add(s)
-	r.byID[q.ID] = s
-	r.hasSubscribed.Store(true)
-	if !q.Expires.IsZero() {
-		s.expiry = time.AfterFunc(time.Until(q.Expires), s.expire)
+	if s.needsRows || q.Since.Feed != 0 {
+		s.flow = skipping
 	}
+	if r.renewed != nil {
+		q.Expires = r.renewed.Expires
+	}
+	s.expireAt(q.Expires)
 	return s, nil
 }
 
-// Kill ends a subscription, after the changes that are already durable. It
-// reports false if the subscriber has none with that id.
+// Has reports whether the subscriber has a subscription.
+func (r *Subscriber) Has(id uuid.UUID) bool {
+	r.hub.mu.Lock()
+	defer r.hub.unlock()
+	return r.byID[id] != nil
+}
+
+// Kill ends a subscription, after the changes that are already durable unless it
+// is still catching up. It reports false if the subscriber has none with that id.
 func (r *Subscriber) Kill(id uuid.UUID) bool { return r.kill(id, nil) }
 
 // Stop is Kill without the Killed notification. The channel closes once the sink
@@ -107,125 +113,68 @@ func (r *Subscriber) kill(id uuid.UUID, stopped chan struct{}) bool {
 		return false
 	}
 	s.stopped = stopped
-	r.hub.endInOrder("", s)
+	r.hub.endInOrder(s, "")
 	// Until it ends, only the hub's tables know of it.
 	delete(r.byID, id)
 	return true
 }
 
-// KillAll ends every subscription at once, as when the session signs out.
-func (r *Subscriber) KillAll(reason string) {
+// Renew lets the subscriptions go on under a new token of the same caller.
+func (r *Subscriber) Renew(id *auth.Identity) {
 	r.hub.mu.Lock()
 	defer r.hub.unlock()
 	for _, s := range r.byID {
+		// A review may move a subscription to another group, which is safe only
+		// between commits.
+		if s.identity == r.renewed {
+			r.hub.watch.renewed = append(r.hub.watch.renewed, s)
+		}
+		s.expireAt(id.Expires)
+	}
+	r.renewed = id
+}
+
+// Replace ends every subscription at once, as when the session signs out, and
+// returns the subscriber for who the session is now. A LIVE that began earlier
+// is refused.
+func (r *Subscriber) Replace(reason string) *Subscriber {
+	r.hub.mu.Lock()
+	defer r.hub.unlock()
+	if r.closed {
+		return r
+	}
+	r.refusal = errors.New(reason)
+	for _, s := range r.byID {
 		s.end(reason)
 	}
+	return r.hub.NewSubscriber(r.sink, r.session)
 }
 
 // Close drops every subscription without a word. The sink is not called again.
 func (r *Subscriber) Close() {
 	r.hub.mu.Lock()
 	defer r.hub.unlock()
-	r.closed = true
+	r.closed, r.refusal = true, errors.New("the session has ended")
 	for _, s := range r.byID {
 		s.remove()
 	}
 }
 
-// Start lets notifications through. Call it once LIVE's own reply is queued.
-func (s *Subscription) Start() {
-	s.owner.hub.mu.Lock()
-	defer s.owner.hub.unlock()
-	held := s.held
-	s.started, s.held = true, nil
-	for _, message := range held {
-		if err := s.notify(message); err != nil {
-			s.remove()
-			s.tellEnded(err.Error())
-			return
-		}
-	}
-}
-
-// Cancel drops a subscription whose LIVE statement did not commit, without a word.
-func (s *Subscription) Cancel() {
-	s.owner.hub.mu.Lock()
-	defer s.owner.hub.unlock()
-	s.held = nil
-	s.remove()
-}
-
-func (s *Subscription) expire() {
-	s.owner.hub.mu.Lock()
-	defer s.owner.hub.unlock()
-	s.end("the session has expired")
-}
-
-// The methods below are called with the hub's lock held.
-
-func (s *Subscription) offer(message *Message, rowBytes int) {
-	s.owner.hub.offered++
-	if s.started {
-		if err := s.notify(message); err != nil {
-			s.end(err.Error())
-		}
-		return
-	}
-	if s.heldBytes += rowBytes + heldOverheadBytes; s.heldBytes > maxHeldBytes {
-		s.end("too many changes arrived before the reply to LIVE was sent")
-		return
-	}
-	s.held = append(s.held, message)
-}
-
-func (s *Subscription) notify(message *Message) error {
-	r := s.owner
-	if r.closed {
-		return nil
-	}
-	if !r.dirty {
-		r.dirty = true
-		r.hub.dirty = append(r.hub.dirty, r)
-	}
-	return r.sink.Notify(Notification{ID: s.query.ID, Session: r.session, Message: message})
-}
-
-func (s *Subscription) end(reason string) {
-	if s.group != nil {
-		s.remove()
-		s.tellEnded(reason)
-	}
-}
-
-func (s *Subscription) tellEnded(reason string) {
-	if s.stopped != nil && reason == "" {
-		return
-	}
-	message := &Message{Action: Killed, Reason: reason}
-	if !s.started {
-		s.held = append(s.held, message)
-		return
-	}
-	_ = s.notify(message) // A sink that refuses this has lost its connection.
-}
-
-func (s *Subscription) remove() {
-	if s.group == nil {
-		return
-	}
-	h := s.owner.hub
+// expireAt is called with the hub's lock held.
+func (s *Subscription) expireAt(deadline time.Time) {
 	if s.expiry != nil {
 		s.expiry.Stop()
 	}
-	if s.stopped != nil {
-		close(s.stopped)
+	if s.expiry = nil; deadline.IsZero() {
+		return
 	}
-	delete(s.owner.byID, s.query.ID)
-	t := h.tables[s.query.Table]
-	if t.remove(s); len(t.buckets) == 0 {
-		delete(h.tables, s.query.Table)
-	}
-	if len(h.tables) == 0 {
-		h.stopWatching()
-	}
+	var timer *time.Timer
+	timer = time.AfterFunc(time.Until(deadline), func() {
+		s.owner.hub.mu.Lock()
+		defer s.owner.hub.unlock()
+		if s.expiry == timer {
+			s.end("the session has expired")
+		}
+	})
+	s.expiry = timer
 }

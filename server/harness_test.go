@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -33,6 +34,8 @@ type site struct {
 	testing.TB
 	*server.Server
 	address string
+	engine  *sql.Engine
+	stop    func()
 }
 
 func check(t testing.TB, err error) {
@@ -42,24 +45,27 @@ func check(t testing.TB, err error) {
 	}
 }
 
-func serve(t testing.TB, opts server.Options) *site {
+func serve(t testing.TB, opts server.Options) *site { return serveStore(t, "memory", opts) }
+
+func serveStore(t testing.TB, path string, opts server.Options) *site {
 	if opts.Logger == nil {
 		opts.Logger = slog.New(slog.DiscardHandler)
 	}
-	engine, err := sql.Open("memory", sql.Options{Capabilities: opts.Capabilities, Logger: opts.Logger})
+	engine, err := sql.Open(path, sql.Options{Capabilities: opts.Capabilities, Logger: opts.Logger})
 	check(t, err)
 	_, err = engine.EnsureRootUser(t.Context(), "root", "hunter2")
 	check(t, errors.Join(err, engine.EnsureDefaults(t.Context(), "test", "test")))
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
-	s := &site{t, server.New(engine, opts), listener.Addr().String()}
+	s := &site{TB: t, Server: server.New(engine, opts), address: listener.Addr().String(), engine: engine}
 	served := make(chan error)
 	go func() { served <- s.Serve(listener) }()
-	t.Cleanup(func() {
+	s.stop = sync.OnceFunc(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), patience)
 		defer cancel()
 		check(t, errors.Join(s.Shutdown(ctx), <-served, engine.Close()))
 	})
+	t.Cleanup(s.stop)
 	return s
 }
 

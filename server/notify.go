@@ -5,9 +5,29 @@ import (
 	"github.com/varodb/varo/sql/value"
 )
 
+const (
+	// Notifications that can wait are queued while the backlog is below pacedBytes.
+	pacedBytes = 128 << 10
+	// Those that a feed can give again take one part in feedShare of the backlog,
+	// which leaves the rest to those that it cannot.
+	feedShare = 16
+)
+
 // Notify queues a live query's notification. The part that subscribers share is
 // encoded once, by the first socket of each format.
 func (c *socket) Notify(n live.Notification) error {
+	limitBytes := c.server.opts.Limits.BacklogBytes
+	switch {
+	case n.Paced:
+		if room := c.out.roomBelow(min(pacedBytes, limitBytes/feedShare)); room != nil {
+			return live.Full(room)
+		}
+		limitBytes = 0
+	case n.Action == live.Killed:
+		limitBytes = 0
+	case n.Cursor.Feed != 0:
+		limitBytes /= feedShare
+	}
 	shared := n.Encoded[c.format]
 	if shared == nil {
 		var err error
@@ -26,17 +46,13 @@ func (c *socket) Notify(n live.Notification) error {
 	e.object(1 + present(session))
 	e.optionalField("session", session)
 	e.key("result")
-	e.object(5 + present(optionalString(n.Reason)))
+	e.object(5 + present(optionalString(n.Reason)) + int(min(n.Cursor.Feed, 1)))
 	e.field("id", value.UUID(n.ID))
 	e.field("session", session)
 	head := len(e.buf)
 	e.mark('}')
 	e.mark('}')
 
-	limitBytes := c.server.opts.Limits.BacklogBytes
-	if n.Action == live.Killed {
-		limitBytes = 0
-	}
 	return c.out.post(c.opcode(), limitBytes, e.buf[:head], shared, e.buf[head:])
 }
 
@@ -47,6 +63,7 @@ func (c *socket) Flush() { c.out.flush() }
 func encodeMessage(f format, m *live.Message) ([]byte, error) {
 	e := encoder{format: f, buf: make([]byte, 0, 256)}
 	e.field("action", value.String(m.Action))
+	e.optionalField("cursor", m.Cursor.Value())
 	e.optionalField("reason", optionalString(m.Reason))
 	e.field("record", m.Record)
 	e.key("result")

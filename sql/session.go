@@ -167,6 +167,8 @@ func (s *Session) Kill(ctx context.Context, id uuid.UUID) error {
 
 // Close ends the session's live queries.
 func (s *Session) Close() {
+	s.mu.Lock() // A sign-in must not replace the subscriber meanwhile.
+	defer s.mu.Unlock()
 	if subscriber := s.state.Load().Live; subscriber != nil {
 		subscriber.Close()
 	}

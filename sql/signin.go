@@ -68,8 +68,12 @@ func (s *Session) signedIn(id *auth.Identity, err error) error {
 // its token.
 func (s *Session) become(id *auth.Identity, reason string) {
 	s.change(func(state *exec.Session) {
-		if state.Live != nil && !samePrincipal(state.Identity, id) {
-			state.Live.KillAll(reason)
+		switch {
+		case state.Live == nil:
+		case samePrincipal(state.Identity, id):
+			state.Live.Renew(id)
+		default:
+			state.Live = state.Live.Replace(reason)
 		}
 		state.Identity, state.Namespace, state.Database = id, cmp.Or(id.Namespace, state.Namespace), cmp.Or(id.Database, state.Database)
 	})

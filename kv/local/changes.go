@@ -78,8 +78,11 @@ func (c *spilledChanges) each(visit func(part []kv.Change, more bool) error) err
 	if err == nil {
 		err = readImages()
 	}
+	if err == nil { // More also tells a watcher that the order is that of the keys.
+		err = visit(part, true)
+	}
 	if err != nil {
 		return err
 	}
-	return visit(part, false)
+	return visit(nil, false)
 }

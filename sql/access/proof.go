@@ -1,8 +1,6 @@
 package access
 
 import (
-	"cmp"
-	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -39,11 +37,6 @@ type verifier struct{ algorithm, key, url string }
 
 func verifierOf(def *syntax.JWT) verifier {
 	return verifier{def.Algorithm, catalog.Text(def.Key), catalog.Text(def.URL)}
-}
-
-// Basis is the same for proofs that Recheck is bound to treat alike.
-func (p *proof) Basis() string {
-	return digest(fmt.Sprintf("%q %d %q %q %t", p.access, p.accessSpace, *cmp.Or(p.verifier, &verifier{}), p.first.signingKey, p.password != nil))
 }
 
 // standing is an identity under one definition of its user.

@@ -63,7 +63,7 @@ func (r *Root) apply(how sharing, s slot, e *entry) error {
 func (d *Database) describe(namespace string, listed *entry) {
 	def := listed.def.(*syntax.DefineDatabase)
 	d.Space, d.Namespace, d.Name = listed.Space, strings.Clone(namespace), Text(def.Name)
-	d.Strict, d.ChangeFeed = def.Strict, def.ChangeFeed
+	d.Strict, d.ChangeFeed, d.feed = def.Strict, def.ChangeFeed, listed.Feed
 }
 
 // apply puts a parsed entry into its slot, or empties the slot when e is nil.
@@ -72,7 +72,7 @@ func (d *Database) apply(how sharing, s slot, e *entry) (err error) {
 	case KindTable:
 		set(how, &d.Tables, s.name, build(e, func(def *syntax.DefineTable) Table {
 			t := valueOrZero(d.Tables[s.name])
-			t.ID, t.Space, t.ViewSpace, t.Name, t.Def = e.ID, e.Space, e.ViewSpace, s.name, def
+			t.ID, t.Space, t.ViewSpace, t.Name, t.Def, t.feed = e.ID, e.Space, e.ViewSpace, s.name, def, e.Feed
 			return t
 		}))
 	case KindField, KindIndex, KindEvent:

@@ -80,6 +80,7 @@ type Database struct {
 	GraphQL         *syntax.GraphQLConfig
 	Memo            Memo
 
+	feed       uint64
 	deriveOnce sync.Once
 	bySpace    map[keys.Space]*Table
 	views      map[string][]*Table
@@ -115,7 +116,7 @@ func (d *Database) derive() {
 func (d *Database) successor(version string) *Database {
 	return &Database{
 		Version: version, Space: d.Space, Namespace: d.Namespace, Name: d.Name,
-		Strict: d.Strict, ChangeFeed: d.ChangeFeed,
+		Strict: d.Strict, ChangeFeed: d.ChangeFeed, feed: d.feed,
 		Tables: d.Tables, Functions: d.Functions, Params: d.Params, Analyzers: d.Analyzers,
 		Sequences: d.Sequences, APIs: d.APIs, Buckets: d.Buckets,
 		Users: d.Users, Accesses: d.Accesses, APIConfig: d.APIConfig, GraphQL: d.GraphQL,
@@ -133,6 +134,8 @@ type Table struct {
 	Fields    []*Field
 	Indexes   []*Index
 	Events    []*Event
+
+	feed uint64
 }
 
 // Sources returns the tables that a view selects from, each once.

@@ -84,7 +84,10 @@ func (v *View) Put(at Scope, def syntax.SchemaStatement) error {
 		if e.Value, err = value.AppendCBOR(nil, Constant(def.Value)); err != nil {
 			e.Value = nil // A regex has no CBOR form, and is read from the text.
 		}
+	case *syntax.DefineDatabase:
+		e.fitFeed(def.ChangeFeed)
 	case *syntax.DefineTable:
+		e.fitFeed(def.ChangeFeed)
 		if err := v.fitViewSpace(e, def.View != nil); err != nil {
 			return err
 		}
@@ -187,13 +190,22 @@ func (v *View) write(l location, e *entry) error {
 	}
 	v.root = &next
 	v.cache.root.draft(next.Version, v.root)
-	if err := v.tx.Put(v.cache.root.key, []byte(next.Version)); err != nil {
+	if err := v.setVersion(v.cache.root.key, []byte(next.Version)); err != nil {
 		return err
 	}
 	if l.kind == KindDatabase {
 		return v.relist(databaseName{l.parent, l.name}, e)
 	}
 	return nil
+}
+
+// setVersion lets watchers see the change, which live queries must follow.
+func (v *View) setVersion(key, version []byte) error {
+	before, err := v.tx.Get(key)
+	if err != nil {
+		return err
+	}
+	return v.tx.Replace(key, before, version)
 }
 
 func (v *View) store(l location, e *entry) error {
@@ -232,7 +244,7 @@ func (v *View) relist(name databaseName, listed *entry) error {
 func (v *View) publish(d *Database) error {
 	name := databaseName{d.Namespace, d.Name}
 	key := databaseVersionKey(name)
-	if err := v.tx.Put(key, []byte(d.Version)); err != nil {
+	if err := v.setVersion(key, []byte(d.Version)); err != nil {
 		return err
 	}
 	v.cache.admit(name, key).draft(d.Version, d)
@@ -255,8 +267,8 @@ func (v *View) UpdateIndex(ns, db, table string, ix Index) error {
 	return v.write(l, e)
 }
 
-// Empty deletes the rows and the state of a view, moves its indexes to empty
-// spaces, and returns it as it then is.
+// Empty deletes the rows and the state of a view, moves its state and its indexes
+// to empty spaces, and returns it as it then is.
 func (v *View) Empty(ns, db, view string) (*Table, error) {
 	at := InDatabase(ns, db)
 	t, err := v.Table(ns, db, view)
@@ -264,6 +276,16 @@ func (v *View) Empty(ns, db, view string) (*Table, error) {
 		return nil, err
 	}
 	if err := v.erase(t.Space, t.ViewSpace); err != nil {
+		return nil, err
+	}
+	l, e, err := v.locate(at, Ref{Kind: KindTable, Name: view})
+	if err == nil {
+		e.ViewSpace, err = v.newSpace()
+	}
+	if err == nil {
+		err = v.write(l, e)
+	}
+	if err != nil {
 		return nil, err
 	}
 	for _, ix := range t.Indexes {

@@ -133,6 +133,12 @@ func childrenPrefix(space keys.Space, kind Kind, parent string) []byte {
 	return keys.AppendName(append(keys.AppendSpace(nil, space, sectionDefinitions), byte(kind)), parent)
 }
 
+// VersionKeys returns the keys that change with any definition that bears on a
+// database. A store's watchers see them change.
+func VersionKeys(ns, db string) [][]byte {
+	return [][]byte{rootVersionKey(), databaseVersionKey(databaseName{ns, db})}
+}
+
 func rootVersionKey() []byte { return keys.AppendSpace(nil, rootSpace, sectionVersion) }
 
 func databaseVersionKey(name databaseName) []byte {
@@ -152,6 +158,7 @@ type entry struct {
 	Secret    string     `json:"secret,omitempty"`   // A user's signing key, or a sequence's nonce.
 	Value     []byte     `json:"value,omitempty"`    // A parameter's, as CBOR.
 	Flexible  bool       `json:"flexible,omitempty"` // ALTER FIELD sets it for types with which DEFINE FIELD does not parse.
+	Feed      uint64     `json:"feed,omitempty"`     // Random, for as long as a CHANGEFEED stays on.
 	Building  bool       `json:"building,omitempty"`
 	Retiring  bool       `json:"retiring,omitempty"`
 	Failure   string     `json:"failure,omitempty"`

@@ -21,7 +21,7 @@ func (e *builtinEnv) tx() *Tx                          { return (*Tx)(e) }
 func (e *builtinEnv) Context() context.Context         { return e.ctx }
 func (e *builtinEnv) Txn() kv.Txn                      { return e.txn }
 func (e *builtinEnv) Capabilities() *auth.Capabilities { return e.engine.options.Capabilities }
-func (e *builtinEnv) Session() value.Value             { return e.session.value() }
+func (e *builtinEnv) Session() value.Value             { return e.tx().ownSession().value() }
 
 func (e *builtinEnv) Invoke(closure value.Value, args ...value.Value) (value.Value, error) {
 	return e.tx().Invoke(closure, args...)

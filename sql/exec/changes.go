@@ -134,6 +134,7 @@ func changeSets(changes []feedChange, commits int) value.Value {
 
 // trimFeeds deletes the entries that have outlived their CHANGEFEED.
 func (e *Engine) trimFeeds(ctx context.Context) error {
+	e.hub.AdvanceCursors()
 	var trims []func(*Tx) error
 	err := e.eachDatabase(ctx, func(t *Tx) error {
 		tables, err := t.tablesWithFeeds("")

@@ -93,8 +93,8 @@ type Result struct {
 	Time time.Duration
 	Type string // "live", "kill" or empty.
 
-	subscription *live.Subscription
-	claim        *spill.Claim
+	lives []*live.Subscription
+	claim *spill.Claim
 }
 
 // Results are the answers to one request.
@@ -104,8 +104,8 @@ type Results []Result
 // reply is queued, so that no notification overtakes it.
 func (r Results) Sent() {
 	for i := range r {
-		if r[i].subscription != nil {
-			r[i].subscription.Start()
+		for _, subscription := range r[i].lives {
+			subscription.Start()
 		}
 	}
 }
@@ -181,9 +181,7 @@ func (t *Tx) run(s *statement, result *Result) (returned bool) {
 		result.Value, result.Err = t.returned, nil
 	}
 	t.holdResult(result, start, len(t.vars) > vars)
-	if result.Type, result.subscription = s.outcome, nil; len(t.lives) > lives {
-		result.subscription = t.lives[lives]
-	}
+	result.Type, result.lives = s.outcome, slices.Clone(t.lives[lives:])
 	return returned
 }
 

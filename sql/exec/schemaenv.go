@@ -90,14 +90,8 @@ func (e schemaEnv) FieldChanged(def *catalog.Table, before, after *catalog.Field
 	})
 }
 
-// TableRemoved ends the table's live queries, and drops the links and
-// references that its records made.
+// TableRemoved drops the links and references that the table's records made.
 func (e schemaEnv) TableRemoved(def *catalog.Table) error {
-	hub := e.engine.hub
-	e.afterCommit = append(e.afterCommit, func() error {
-		hub.EndTable(def.Space, "the table was removed")
-		return nil
-	})
 	if e.session.Database == "" {
 		return nil
 	}

@@ -45,6 +45,7 @@ type Tx struct {
 	writes      uint64 // How many records have changed.
 	quiet       bool   // Nobody reads the rows that an import returns.
 	importing   bool
+	askedWho    bool // The code has read something that only this session has.
 	alone       bool // The transaction holds only a DEFINE INDEX, which may finish in the background.
 	eventDepth  int  // How many asynchronous events led to this transaction.
 	cascade     *cascade

@@ -38,6 +38,13 @@ func findBinding(vars []binding, name string) (value.Value, bool) {
 	return value.None, false
 }
 
+// ownSession is how an expression reads the session. Subscribers share the result
+// of a live query that does not call it.
+func (t *Tx) ownSession() *Session {
+	t.askedWho = true
+	return &t.session
+}
+
 // callerVariable looks for a name among all that the request and session set.
 func (t *Tx) callerVariable(name string) (value.Value, bool) {
 	if v, ok := findBinding(t.vars, name); ok {
@@ -46,7 +53,7 @@ func (t *Tx) callerVariable(name string) (value.Value, bool) {
 	if v, ok := t.request.Lookup(name); ok {
 		return v, true
 	}
-	v, ok := t.session.Vars[name]
+	v, ok := t.ownSession().Vars[name]
 	return v, ok
 }
 
@@ -102,13 +109,13 @@ func (c *compiler) param(e *syntax.Param) evalFunc {
 			return v, nil
 		}
 	case "auth":
-		return func(t *Tx) (value.Value, error) { return t.session.Identity.Record, nil }
+		return func(t *Tx) (value.Value, error) { return t.ownSession().Identity.Record, nil }
 	case "token":
-		return func(t *Tx) (value.Value, error) { return t.session.Identity.Token, nil }
+		return func(t *Tx) (value.Value, error) { return t.ownSession().Identity.Token, nil }
 	case "access":
-		return func(t *Tx) (value.Value, error) { return optionalText(t.session.Identity.Access), nil }
+		return func(t *Tx) (value.Value, error) { return optionalText(t.ownSession().Identity.Access), nil }
 	case "session":
-		return func(t *Tx) (value.Value, error) { return t.session.value(), nil }
+		return func(t *Tx) (value.Value, error) { return t.ownSession().value(), nil }
 	}
 	return func(t *Tx) (value.Value, error) { return t.variable(name) }
 }

@@ -1,0 +1,74 @@
+package feed
+
+import (
+	"encoding/base64"
+	"encoding/binary"
+	"fmt"
+
+	"github.com/varodb/varo/kv"
+	"github.com/varodb/varo/sql/fault"
+	"github.com/varodb/varo/sql/keys"
+	"github.com/varodb/varo/sql/value"
+)
+
+// Cursor is a place between two of a table's net changes: just before change
+// number Index of the commit Seq.
+type Cursor struct {
+	// Feed names one unbroken run of a table's feed. It is 0 in a Cursor that is none.
+	Feed       uint64
+	Seq, Index uint64
+}
+
+// CursorAfter returns the place that follows all of a commit.
+func CursorAfter(feed, seq uint64) Cursor { return Cursor{Feed: feed, Seq: seq + 1} }
+
+// Value returns the text that clients keep, or NONE.
+func (c Cursor) Value() value.Value {
+	if c.Feed == 0 {
+		return value.None
+	}
+	b := binary.BigEndian.AppendUint64(make([]byte, 0, 8+2*binary.MaxVarintLen64), c.Feed)
+	return value.String(base64.RawURLEncoding.EncodeToString(binary.AppendUvarint(binary.AppendUvarint(b, c.Seq), c.Index)))
+}
+
+// ParseCursor reads what Value gave.
+func ParseCursor(v value.Value) (c Cursor, err error) {
+	if v.Kind() == value.KindString {
+		if b, _ := base64.RawURLEncoding.DecodeString(v.Str()); len(b) > 8 {
+			var width int
+			c.Feed = binary.BigEndian.Uint64(b)
+			c.Seq, width = binary.Uvarint(b[8:])
+			c.Index, _ = binary.Uvarint(b[8+max(width, 0):])
+		}
+	}
+	if c.Feed == 0 || !value.Identical(c.Value(), v) {
+		return Cursor{}, cursorError("CursorInvalid", fmt.Sprintf("SINCE needs the cursor of a notification, but found %.80s", v))
+	}
+	return c, nil
+}
+
+func cursorError(detail, message string) error {
+	return &fault.Error{Kind: fault.KindValidation, Code: fault.CodeGeneral, Detail: detail, Message: message}
+}
+
+// Check reports why a table's feed, whose present run is feed, cannot give all
+// that follows the cursor.
+func (c Cursor) Check(tx kv.Txn, table keys.Space, feed uint64) error {
+	trimmed, err := Trimmed(tx, table)
+	var reason string
+	switch {
+	case err != nil:
+		return err
+	case feed == 0:
+		reason = "the table has no CHANGEFEED"
+	case feed != c.Feed:
+		reason = "it belongs to another table, or the table was replaced or its CHANGEFEED switched off since"
+	case c.Seq > tx.Seq()+1:
+		reason = "it is ahead of the store"
+	case c.Seq <= trimmed.Seq():
+		reason = "the changes that follow it have outlived the table's CHANGEFEED"
+	default:
+		return nil
+	}
+	return cursorError("CursorExpired", "the cursor has expired: "+reason)
+}
