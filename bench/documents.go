@@ -75,6 +75,7 @@ func documentSuite(o *options) *suite {
 			pointRead("point read", harness.AsRoot),
 			pointRead("point read under a row permission", harness.AsRecordUser),
 			pointRead("point read over HTTP", harness.OverHTTP),
+			pointRead("point read through the Go SDK", harness.ThroughSDK),
 			{
 				name: "index lookup of 20 rows", clients: lookupClients,
 				both: both{

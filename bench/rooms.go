@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"strconv"
+
+	"github.com/varodb/varo/bench/internal/harness"
 )
 
 const roomTypes = 4
@@ -43,6 +45,8 @@ func roomSuite(o *options) *suite {
 			},
 		}
 	}
+	updateBySDK := update(lookupClients)
+	updateBySDK.name, updateBySDK.via = "update through the Go SDK", harness.ThroughSDK
 	create := func(clients int) *workload {
 		firstID := clients * 1_000_000_000
 		return &workload{
@@ -95,7 +99,7 @@ func roomSuite(o *options) *suite {
 				name: "select by view", clients: 100, check: allOfType2,
 				both: fixed("SELECT * FROM type_2_room", "SELECT * FROM type_2_room"),
 			},
-			update(1), update(100),
+			update(1), update(100), updateBySDK,
 			{
 				name: "one hot row", clients: 32,
 				both:  fixed("UPDATE room:1 SET user_count += 1", "UPDATE room SET user_count = user_count + 1 WHERE id = 1 RETURNING *"),

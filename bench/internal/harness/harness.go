@@ -76,6 +76,7 @@ const (
 	AsRoot Transport = iota
 	AsRecordUser
 	OverHTTP
+	ThroughSDK
 )
 
 // ErrNoTransport says that a workload does not apply to a target.

@@ -54,6 +54,9 @@ func (s *surreal) SpeaksSQL() bool { return false }
 func (s *surreal) PID() int        { return s.processID }
 
 func (s *surreal) Connect(ctx context.Context, via Transport) (Client, error) {
+	if via == ThroughSDK {
+		return dialSDK(ctx, s.url.String(), s.namespace, s.rootToken)
+	}
 	if via == OverHTTP {
 		return dialHTTP(s.url, s.namespace, s.rootToken), nil
 	}
