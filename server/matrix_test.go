@@ -98,7 +98,7 @@ func TestEachCallerAgainstEachRoute(t *testing.T) {
 	const look = "SELECT * FROM t, edge"
 	for _, c := range callers {
 		t.Run(c.name, func(t *testing.T) {
-			s := &site{t, s.Server, s.address}
+			s := &site{TB: t, Server: s.Server, address: s.address}
 			headers := []string{"Surreal-NS: test", "Surreal-DB: test"}
 			if c.token != "" {
 				headers = append(headers, "Authorization: Bearer "+c.token)
