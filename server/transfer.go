@@ -1,11 +1,12 @@
 package server
 
 import (
-	"bufio"
 	"cmp"
 	"net/http"
 
 	"github.com/varodb/varo/sql/schema"
+	"github.com/varodb/varo/sql/tabular"
+	"github.com/varodb/varo/sql/value"
 )
 
 func serveImport(x *httpCall) error {
@@ -33,14 +34,10 @@ func serveExport(x *httpCall) error {
 	if err != nil {
 		return err
 	}
-	options, err := schema.ParseExportOptions(body)
-	if err != nil {
-		return err
-	}
-	x.Header().Set("Content-Type", mediaText+"; charset=utf-8")
-	stream := bufio.NewWriterSize(x, 64<<10)
-	if err = x.session.Export(x.ctx, stream, options); err == nil {
-		err = stream.Flush()
+	if body.Get("table").IsNone() {
+		err = x.exportDatabase(body)
+	} else {
+		err = x.exportTable(body)
 	}
 	if err != nil && x.wrote {
 		// The status has left. Breaking the connection keeps the client from
@@ -49,4 +46,22 @@ func serveExport(x *httpCall) error {
 		panic(http.ErrAbortHandler)
 	}
 	return err
+}
+
+func (x *httpCall) exportDatabase(body value.Value) error {
+	options, err := schema.ParseExportOptions(body)
+	if err != nil {
+		return err
+	}
+	x.Header().Set("Content-Type", mediaText+"; charset=utf-8")
+	return x.session.Export(x.ctx, x, options)
+}
+
+func (x *httpCall) exportTable(body value.Value) error {
+	format, known := tabular.ParseFormat(body.Get("format").RawString())
+	if !known || body.Len() != 2 {
+		return invalidRequest(`the export of a table takes only "table" and "format", which is csv, tsv, json or jsonl`)
+	}
+	x.Header().Set("Content-Type", format.MediaType()+"; charset=utf-8")
+	return x.session.ExportTable(x.ctx, x, body.Get("table").RawString(), format)
 }

@@ -6,14 +6,31 @@ import (
 	"io"
 
 	"github.com/varodb/varo/auth"
+	"github.com/varodb/varo/sql/catalog"
 	"github.com/varodb/varo/sql/exec"
 	"github.com/varodb/varo/sql/schema"
 	"github.com/varodb/varo/sql/syntax"
+	"github.com/varodb/varo/sql/tabular"
 	"github.com/varodb/varo/sql/transfer"
 )
 
 // Export writes one snapshot of the selected database as SurrealQL.
 func (s *Session) Export(ctx context.Context, w io.Writer, options schema.ExportOptions) error {
+	return s.readDatabase(ctx, func(t *exec.Tx, db *catalog.Database) error {
+		options.IsEdge, options.RedactKeys = t.IsEdge, t.Allow(auth.Edit, auth.Access, syntax.LevelDatabase) != nil
+		return schema.Export(w, t.Txn(), db, options)
+	})
+}
+
+// ExportTable writes one snapshot of a table as CSV, TSV, JSON or JSON Lines.
+func (s *Session) ExportTable(ctx context.Context, w io.Writer, table string, format tabular.Format) error {
+	return s.readDatabase(ctx, func(t *exec.Tx, db *catalog.Database) error {
+		return transfer.ExportTable(w, t.Txn(), db, table, format)
+	})
+}
+
+// readDatabase runs work on a snapshot, for a caller who may see all of the database.
+func (s *Session) readDatabase(ctx context.Context, work func(*exec.Tx, *catalog.Database) error) error {
 	state, err := s.admitted()
 	if err != nil {
 		return err
@@ -26,8 +43,7 @@ func (s *Session) Export(ctx context.Context, w io.Writer, options schema.Export
 		if err != nil {
 			return err
 		}
-		options.IsEdge, options.RedactKeys = t.IsEdge, t.Allow(auth.Edit, auth.Access, syntax.LevelDatabase) != nil
-		return schema.Export(w, t.Txn(), db, options)
+		return work(t, db)
 	})
 }
 

@@ -133,8 +133,8 @@ var storeURLPattern = regexp.MustCompile(`^(memory($|[?:])|(mem|rocksdb|surrealk
 func joinListValues(args []string) []string {
 	var joined []string
 	takesList := false
-	for _, arg := range args {
-		if takesList && !strings.HasPrefix(arg, "-") && !storeURLPattern.MatchString(arg) {
+	for i, arg := range args {
+		if takesList && !strings.HasPrefix(arg, "-") && !storeURLPattern.MatchString(arg) || i > 0 && setsExportSection(args[i-1], arg) {
 			joined[len(joined)-1] += "=" + arg
 		} else {
 			joined = append(joined, arg)

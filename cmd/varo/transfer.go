@@ -1,134 +1,86 @@
 package main
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"path/filepath"
-	"strings"
+	"time"
 
+	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"golang.org/x/term"
+
+	"github.com/varodb/varo/sql/tabular"
 )
 
 // standardStream names standard input or output in place of a file.
 const standardStream = "-"
 
-func newImportCommand() *cobra.Command {
-	var r remote
-	cmd := &cobra.Command{
-		Use:   "import FILE",
-		Short: "Run a SurrealQL file, or - for standard input, on a server",
-		Args:  cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			source := cmd.InOrStdin()
-			if args[0] != standardStream {
-				file, err := os.Open(args[0])
-				if err != nil {
-					return err
-				}
-				defer func() { _ = file.Close() }() // It was only read.
-				source = file
-			}
-			return r.call(cmd.Context(), http.MethodPost, "/import", source, importFailures)
-		},
-	}
-	r.register(cmd.Flags())
-	return cmd
+// tableFlags turn an import or an export of a database into one of a table.
+type tableFlags struct{ table, format string }
+
+func (t *tableFlags) register(flags *pflag.FlagSet, tableUsage string) {
+	flags.StringVar(&t.table, "table", "", tableUsage)
+	flags.StringVar(&t.format, "format", "", "surql, csv, tsv, json or jsonl (default: from the file's extension)")
 }
 
-func importFailures(body io.Reader) error {
-	var results []struct {
-		Status string
-		Result any
+// formatOf returns the format of a file, which is empty for SurrealQL.
+func (t *tableFlags) formatOf(path string) (tabular.Format, error) {
+	name := t.format
+	if name == "" {
+		name = filepath.Ext(path)
 	}
-	if err := json.NewDecoder(body).Decode(&results); err != nil {
-		return fmt.Errorf("read the server's answer: %w", err)
+	switch format, isTabular := tabular.ParseFormat(name); {
+	case isTabular && t.table == "":
+		return "", fmt.Errorf("a %s file holds one table; name it with --table", format)
+	case isTabular:
+		return format, nil
+	case t.format != "" && t.format != "surql":
+		return "", errors.New("--format must be surql, csv, tsv, json or jsonl")
+	case t.table != "":
+		return "", errors.New("--table needs --format csv, tsv, json or jsonl, or a file with such an extension")
 	}
-	var failures []error
-	for _, result := range results {
-		if result.Status != "OK" {
-			failures = append(failures, fmt.Errorf("%v", result.Result))
+	return "", nil
+}
+
+// refuseFlags fails if any of flags was given.
+func refuseFlags(flags *pflag.FlagSet, where string) (err error) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed {
+			err = fmt.Errorf("--%s does not apply to %s", flag.Name, where)
 		}
-	}
-	return errors.Join(failures...)
+	})
+	return err
 }
 
-// exportSections are the parts of an export that have a switch of their own.
-var exportSections = []string{"users", "accesses", "params", "functions", "analyzers", "sequences", "apis", "buckets", "configs", "records"}
-
-func newExportCommand() *cobra.Command {
-	var r remote
-	cmd := &cobra.Command{
-		Use:   "export [FILE]",
-		Short: "Write a server's database as SurrealQL, by default to standard output",
-		Args:  cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			options, err := exportOptions(cmd.Flags())
-			if err != nil {
-				return err
-			}
-			return r.call(cmd.Context(), http.MethodPost, "/export", bytes.NewReader(options), func(export io.Reader) error {
-				if len(args) == 1 && args[0] != standardStream {
-					return replaceFile(args[0], export)
-				}
-				_, err := io.Copy(cmd.OutOrStdout(), export)
-				return err
-			})
-		},
-	}
-	flags := cmd.Flags()
-	r.register(flags)
-	flags.Bool("only", false, "export only what other flags name")
-	for _, section := range exportSections {
-		flags.Bool(section, true, "export "+section)
-	}
-	flags.String("tables", "true", "tables to export: true, false, or a comma-separated list")
-	flags.String("tables-exclude", "", "comma-separated tables to leave out")
-	cmd.MarkFlagsMutuallyExclusive("tables", "tables-exclude")
-	return cmd
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
 }
 
-// exportOptions returns the body of the request.
-func exportOptions(flags *pflag.FlagSet) ([]byte, error) {
-	text := func(name string) string { return flags.Lookup(name).Value.String() }
-	options := map[string]any{"marks": true}
-	for _, name := range append([]string{"tables"}, exportSections...) {
-		switch {
-		case !flags.Changed(name):
-			options[name] = text("only") == "false"
-		case text(name) == "true" || text(name) == "false":
-			options[name] = text(name) == "true"
-		default:
-			options[name] = strings.Split(text(name), ",")
-		}
+const unknownSize = -1
+
+// progress counts the bytes written to it, and shows them on a terminal.
+type progress struct{ bar *progressbar.ProgressBar }
+
+func newProgress(cmd *cobra.Command, label string, size int64) progress {
+	if size <= 0 {
+		size = unknownSize
 	}
-	if flags.Changed("tables-exclude") {
-		options["tables"] = map[string]any{"exclude": strings.Split(text("tables-exclude"), ",")}
-	}
-	return json.Marshal(options)
+	return progress{progressbar.NewOptions64(size,
+		progressbar.OptionSetWriter(cmd.ErrOrStderr()), progressbar.OptionSetVisibility(isTerminal(cmd.ErrOrStderr())),
+		progressbar.OptionSetDescription(label), progressbar.OptionShowBytes(true), progressbar.OptionShowCount(),
+		progressbar.OptionShowTotalBytes(size > 0), progressbar.OptionSetWidth(20), progressbar.OptionThrottle(100*time.Millisecond),
+		progressbar.OptionSetSpinnerChangeInterval(0), progressbar.OptionClearOnFinish(),
+	)}
 }
 
-// replaceFile puts content at path only once all of it is on disk, so a failed
-// export leaves an earlier one whole.
-func replaceFile(path string, content io.Reader) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("%s is not a regular file; use - for standard output", path)
-	}
-	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(file, content)
-	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(file.Name()))
-	}
-	return nil
+// Write never fails: a transfer does not depend on its display.
+func (p progress) Write(b []byte) (int, error) {
+	_ = p.bar.Add(len(b))
+	return len(b), nil
 }
+
+func (p progress) close() { _ = p.bar.Finish() }

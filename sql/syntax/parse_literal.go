@@ -409,6 +409,13 @@ func fold(e Expr, convert func(value.Value) value.Value) (value.Value, bool) {
 		v = value.Record(e.Table, v)
 	case *Range:
 		v = value.Range(bound(e.Begin, !e.BeginExcluded), bound(e.End, e.EndIncluded))
+	case *Call: // Print has no other way to write a table.
+		if ok = e.Name == "type::table" && len(e.Args) == 1; ok {
+			v, ok = constant(e.Args[0])
+		}
+		if ok = ok && v.Kind() == value.KindString; ok {
+			v = value.Table(v.Str())
+		}
 	default:
 		ok = false
 	}
