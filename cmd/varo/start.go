@@ -34,7 +34,14 @@ func newStartCommand() *cobra.Command {
 			"With no STORE, data is kept in ./" + defaultDataFolder + ".",
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return start(cmd, flags, cmp.Or(append(args, os.Getenv(storeVariable))...))
+			if len(args) > 0 && args[0] != "" {
+				return start(cmd, flags, args[0])
+			}
+			storeURL, err := readVariable(storeVariable)
+			if err != nil {
+				return err
+			}
+			return start(cmd, flags, storeURL)
 		},
 	}
 	flags.register(cmd.Flags())
@@ -78,7 +85,7 @@ func start(cmd *cobra.Command, flags *startFlags, storeURL string) (err error) {
 	engine, err := sql.Open(storeURL, sql.Options{
 		Capabilities: opts.Capabilities, Unauthenticated: flags.unauthenticated,
 		QueryTimeout: flags.queryTimeout, TransactionTimeout: flags.transactionTimeout, Logger: log,
-		MemoryLimit: flags.memoryLimit,
+		SlowLogThreshold: flags.slowLogThreshold, MemoryLimit: flags.memoryLimit,
 	})
 	if err != nil {
 		return err

@@ -19,6 +19,8 @@ import (
 // startFlags holds what the command line says to varo start.
 type startFlags struct {
 	bind, logLevel, profileAddress    string
+	logFormat                         string
+	slowLogThreshold                  time.Duration
 	username, password                string
 	unauthenticated, noBanner         bool
 	queryTimeout, transactionTimeout  time.Duration
@@ -35,6 +37,8 @@ type startFlags struct {
 func (s *startFlags) register(flags *pflag.FlagSet) {
 	flags.StringVarP(&s.bind, "bind", "b", "127.0.0.1:8000", "address to listen on")
 	flags.StringVarP(&s.logLevel, "log", "l", "info", "log level: none, error, warn, info, debug or trace")
+	flags.StringVar(&s.logFormat, "log-format", "text", "log format: text or json")
+	flags.DurationVar(&s.slowLogThreshold, "slow-log-threshold", 0, "log the queries that run at least this long, without their values")
 	flags.StringVarP(&s.username, "username", "u", "", "root user to create if the store has none (also --user)")
 	flags.StringVarP(&s.password, "password", "p", "", "that user's password (also --pass)")
 	flags.BoolVar(&s.unauthenticated, "unauthenticated", false, "let every caller do everything")
@@ -98,6 +102,8 @@ func (s *startFlags) serverOptions(logTo io.Writer) (opts server.Options, err er
 		return opts, errors.New("--web-crt and --web-key go together")
 	case min(s.queryTimeout, s.transactionTimeout, s.shutdownTimeout) < 0:
 		return opts, errors.New("a timeout cannot be negative")
+	case s.slowLogThreshold < 0:
+		return opts, errors.New("--slow-log-threshold cannot be negative")
 	case min(opts.Limits.PeerTimeout, opts.Limits.TransactionIdle) <= 0:
 		return opts, errors.New("--peer-timeout and --transaction-idle-timeout must be positive")
 	case s.certificateFile != "":
@@ -107,14 +113,14 @@ func (s *startFlags) serverOptions(logTo io.Writer) (opts server.Options, err er
 		}
 		opts.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
 	}
-	if opts.Logger, err = newLogger(logTo, s.logLevel); err != nil {
+	if opts.Logger, err = newLogger(logTo, s.logLevel, s.logFormat); err != nil {
 		return opts, err
 	}
 	opts.Capabilities, err = s.capabilities.build()
 	return opts, err
 }
 
-func newLogger(to io.Writer, levelName string) (*slog.Logger, error) {
+func newLogger(to io.Writer, levelName, format string) (*slog.Logger, error) {
 	level, ok := map[string]slog.Level{
 		"none": math.MaxInt, "error": slog.LevelError, "warn": slog.LevelWarn, "info": slog.LevelInfo,
 		"debug": slog.LevelDebug, "trace": slog.LevelDebug, "full": slog.LevelDebug,
@@ -122,7 +128,13 @@ func newLogger(to io.Writer, levelName string) (*slog.Logger, error) {
 	if !ok {
 		return nil, fmt.Errorf("--log: %q is not one of none, error, warn, info, debug, trace", levelName)
 	}
-	return slog.New(slog.NewTextHandler(to, &slog.HandlerOptions{Level: level})), nil
+	switch opts := (&slog.HandlerOptions{Level: level}); strings.ToLower(format) {
+	case "text":
+		return slog.New(slog.NewTextHandler(to, opts)), nil
+	case "json":
+		return slog.New(slog.NewJSONHandler(to, opts)), nil
+	}
+	return nil, fmt.Errorf("--log-format: %q is not one of text, json", format)
 }
 
 // byteSize is a flag such as 4096 or 4MiB.

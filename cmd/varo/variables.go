@@ -12,6 +12,7 @@ import (
 const (
 	variablePrefix     = "SURREAL_"
 	variableAnnotation = "variable"
+	fileSuffix         = "_FILE"
 )
 
 // bindVariable lets SURREAL_<name> stand in for a flag.
@@ -35,14 +36,42 @@ func variableName(flag string) string { return strings.ToUpper(strings.ReplaceAl
 func applyVariables(flags *pflag.FlagSet) (err error) {
 	flags.VisitAll(func(f *pflag.Flag) {
 		for _, name := range f.Annotations[variableAnnotation] {
-			if text := os.Getenv(name); text != "" && !f.Changed && err == nil {
-				if err = flags.Set(f.Name, text); err != nil {
-					err = fmt.Errorf("%s: %w", name, err)
-				}
+			if !f.Changed && err == nil {
+				err = applyVariable(flags, f.Name, name)
 			}
 		}
 	})
 	return err
+}
+
+func applyVariable(flags *pflag.FlagSet, flag, name string) error {
+	text, err := readVariable(name)
+	if text != "" {
+		if err := flags.Set(flag, text); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return err
+}
+
+// readVariable returns a variable, or the line in the file that <name>_FILE
+// names, which keeps a secret out of the environment.
+func readVariable(name string) (string, error) {
+	text, path := os.Getenv(name), os.Getenv(name+fileSuffix)
+	if path == "" {
+		return text, nil
+	}
+	if text != "" {
+		return "", fmt.Errorf("set %s or %s, and not both", name, name+fileSuffix)
+	}
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", name+fileSuffix, err)
+	}
+	if text = strings.TrimRight(string(content), "\r\n"); text == "" {
+		return "", fmt.Errorf("%s: %s is empty", name+fileSuffix, path)
+	}
+	return text, nil
 }
 
 // unusedVariables lists the SURREAL_* variables that no flag reads, besides known.
@@ -50,7 +79,8 @@ func unusedVariables(flags *pflag.FlagSet, known ...string) []string {
 	flags.VisitAll(func(f *pflag.Flag) { known = append(known, f.Annotations[variableAnnotation]...) })
 	var unused []string
 	for _, entry := range os.Environ() {
-		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, variablePrefix) && !slices.Contains(known, name) {
+		name, _, _ := strings.Cut(entry, "=")
+		if strings.HasPrefix(name, variablePrefix) && !slices.Contains(known, name) && !slices.Contains(known, strings.TrimSuffix(name, fileSuffix)) {
 			unused = append(unused, name)
 		}
 	}

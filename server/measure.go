@@ -1,0 +1,54 @@
+package server
+
+import (
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/varodb/varo/sql"
+)
+
+func init() {
+	for i, name := range MethodNames() {
+		m := methods[name]
+		m.position = i
+		methods[name] = m
+	}
+}
+
+// run answers a decoded request, and counts it. Statements time themselves, so
+// the clock is read only for a method that can be slow without any.
+func (c *call) run() {
+	switch {
+	case c.err != nil:
+	case c.method.ordered || c.method.waits:
+		start := time.Now()
+		c.dispatch()
+		c.tally.Observe(c.method.position, time.Since(start))
+	default:
+		c.dispatch()
+		c.tally.Observe(c.method.position, sql.Elapsed(c.results))
+	}
+	if c.err != nil {
+		c.server.metrics.CallFailed(c.err)
+	}
+}
+
+func serveMetrics(x *httpCall) error { return x.delegate(x.server.metrics) }
+
+// delegate lets an ordinary handler answer, under the deadlines of any other route.
+func (x *httpCall) delegate(handler http.Handler) error {
+	request := *x.request
+	request.Body = struct {
+		io.Reader
+		io.Closer
+	}{x, request.Body}
+	handler.ServeHTTP(x, &request)
+	return nil
+}
+
+// WriteHeader keeps the status for the log and the metrics.
+func (x *httpCall) WriteHeader(status int) {
+	x.status = status
+	x.ResponseWriter.WriteHeader(status)
+}
