@@ -4,8 +4,6 @@ import (
 	"io"
 	"net/http"
 	"time"
-
-	"github.com/varodb/varo/sql"
 )
 
 func init() {
@@ -27,7 +25,7 @@ func (c *call) run() {
 		c.tally.Observe(c.method.position, time.Since(start))
 	default:
 		c.dispatch()
-		c.tally.Observe(c.method.position, sql.Elapsed(c.results))
+		c.tally.Observe(c.method.position, c.results.Elapsed())
 	}
 	if c.err != nil {
 		c.server.metrics.CallFailed(c.err)

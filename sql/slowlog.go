@@ -27,18 +27,10 @@ func (l *slowLog) note(session *exec.Session, text string, results Results) {
 	if l.threshold == 0 {
 		return
 	}
-	if took := Elapsed(results); took >= l.threshold {
+	if took := results.Elapsed(); took >= l.threshold {
 		l.log.Warn("slow query", "duration", took, "namespace", session.Namespace, "database", session.Database,
 			"user", session.Identity.Name, "failed", results.Cause() != nil, "bytes", len(text), "query", outline(text))
 	}
-}
-
-// Elapsed returns how long the statements of one call ran.
-func Elapsed(results Results) (total time.Duration) {
-	for i := range results {
-		total += results[i].Time
-	}
-	return total
 }
 
 // printedToken matches a name, a string or a number, as syntax.Print writes them.

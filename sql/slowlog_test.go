@@ -53,6 +53,14 @@ func TestSlowLogHoldsNoValues(t *testing.T) {
 	}
 }
 
+func TestSlowLogCountsAllOfATransaction(t *testing.T) {
+	for _, end := range []string{"COMMIT", "CANCEL", "THROW 'no'; COMMIT"} {
+		if slowQueries(t, 20*time.Millisecond, "BEGIN; SLEEP 20ms; "+end) == "" {
+			t.Errorf("a slow transaction that ends in %s is not logged", end)
+		}
+	}
+}
+
 func TestSlowLogSkipsQuickQueries(t *testing.T) {
 	for _, threshold := range []time.Duration{0, time.Hour} {
 		if line := slowQueries(t, threshold, "RETURN 1"); line != "" {

@@ -110,6 +110,14 @@ func (r Results) Sent() {
 	}
 }
 
+// Elapsed returns how long the statements ran.
+func (r Results) Elapsed() (total time.Duration) {
+	for i := range r {
+		total += r[i].Time
+	}
+	return total
+}
+
 // Cause returns the first error that is not merely the echo of another, or nil.
 func (r Results) Cause() error {
 	for _, result := range r {
@@ -221,7 +229,7 @@ func (t *Tx) runBlock(results Results, body []statement, verdict error) Results 
 		t.ctx = ctx
 	}
 	var ran Results
-	failed := false
+	failed, opened := false, time.Now()
 	err := t.transact(slices.ContainsFunc(body, func(s statement) bool { return s.writes }), func(t *Tx) error {
 		ran, failed = ran[:0], false
 		for i := range body {
@@ -238,14 +246,17 @@ func (t *Tx) runBlock(results Results, body []statement, verdict error) Results 
 		}
 		return verdict
 	})
+	// One result takes the time that no other has, such as that of retries and the commit.
+	took := time.Since(opened)
 	t.lives, results = nil, append(results, Result{})
 	if err == nil {
-		return append(append(results, ran...), Result{})
+		return append(append(results, ran...), Result{Time: took - ran.Elapsed()})
 	}
 	if failed {
 		results = appendFailed(results, len(ran)-1, fault.ErrNotExecuted)
-		return appendFailed(append(results, Result{Err: err, Time: ran[len(ran)-1].Time}), len(body)-len(ran), fault.ErrCancelled)
+		return appendFailed(append(results, Result{Err: err, Time: took}), len(body)-len(ran), fault.ErrCancelled)
 	}
+	results[len(results)-1].Time = took
 	switch err {
 	case fault.ErrCancelled:
 		return append(appendFailed(results, len(ran), err), Result{})
