@@ -77,7 +77,6 @@ type machine struct {
 	committed map[string][]byte
 	seq       uint64
 	txns      []*modelTxn
-	spills    bool // Changes may then come in key order.
 }
 
 func (s suite) model(t *testing.T) {
@@ -92,7 +91,6 @@ func (s suite) modelWith(t *testing.T, rounds int, configs ...Config) {
 		rapid.Check(t, func(t *rapid.T) {
 			runs++
 			m := &machine{store: store, commits: commits, prefix: string(numbered("m", runs)), committed: map[string][]byte{}}
-			m.spills = config.WriteSetBytes != 0
 			defer func() {
 				for _, txn := range m.txns {
 					txn.Cancel()
@@ -298,8 +296,10 @@ func (m *machine) finish(t *rapid.T, txn *modelTxn) {
 	}
 	wantEqual(t, "sequence number", commit.Seq, m.seq)
 	got, want := append([]kv.Change(nil), commit.Changes...), txn.changes(before, after)
-	if byKey := func(a, b kv.Change) int { return bytes.Compare(a.Key, b.Key) }; m.spills && slices.IsSortedFunc(got, byKey) {
-		slices.SortFunc(want, byKey)
+	for commit.More {
+		commit = <-m.commits
+		got = append(got, commit.Changes...)
+		slices.SortFunc(want, func(a, b kv.Change) int { return bytes.Compare(a.Key, b.Key) })
 	}
 	wantEqual(t, "changes", got, want)
 	var stamps uint32

@@ -6,12 +6,40 @@ import (
 	"github.com/varodb/varo/kv"
 )
 
-// minStreak is how many ascending keys in a row are unlikely to be chance.
-const minStreak = 8
+const (
+	// minStreak is how many ascending keys in a row are unlikely to be chance.
+	minStreak = 8
+	// Keys belong to one stream if they share streamPrefixBytes, as a table's do.
+	streamPrefixBytes = 3
+)
 
 // readAhead turns a transaction's ascending reads of the backend into short
 // scans, so a bulk insert learns in one call that its next ids are free.
 type readAhead struct {
+	streams [4]readStream
+	begun   int
+}
+
+func (r *readAhead) get(v *view, key []byte, hash uint64) ([]byte, error) {
+	prefix := key[:min(len(key), streamPrefixBytes)]
+	for i := range min(r.begun, len(r.streams)) {
+		if a := &r.streams[i]; bytes.HasPrefix(a.last, prefix) {
+			return a.get(v, key, hash)
+		}
+	}
+	a := &r.streams[r.begun%len(r.streams)]
+	r.begun, a.streak, a.wasted, a.leaf = r.begun+1, 0, 0, nil
+	return a.get(v, key, hash)
+}
+
+func (r *readAhead) reset() {
+	for i := range min(r.begun, len(r.streams)) {
+		r.streams[i].leaf = nil
+	}
+	r.begun = 0
+}
+
+type readStream struct {
 	// The streak of ascending keys.
 	first, last []byte
 	streak      int
@@ -22,7 +50,7 @@ type readAhead struct {
 	served int // Reads answered by leaf.
 }
 
-func (a *readAhead) get(v *view, key []byte, hash uint64) ([]byte, error) {
+func (a *readStream) get(v *view, key []byte, hash uint64) ([]byte, error) {
 	if a.leaf == nil || !a.leaf.leads(Span{Start: key}, false) {
 		end := a.follow(key)
 		if end == nil {
@@ -46,7 +74,7 @@ func (a *readAhead) get(v *view, key []byte, hash uint64) ([]byte, error) {
 // follow notes a read, and returns where a scan from it should end, if one is
 // due. That is the end of the streak's shared prefix, which keeps the scan from
 // crossing a table's worth of deleted keys.
-func (a *readAhead) follow(key []byte) (end []byte) {
+func (a *readStream) follow(key []byte) (end []byte) {
 	if a.streak == 0 || !less(a.last, key) {
 		a.first, a.streak = append(a.first[:0], key...), 0
 	}
@@ -65,5 +93,3 @@ func (a *readAhead) follow(key []byte) (end []byte) {
 	}
 	return kv.AppendPrefixEnd(nil, prefix)
 }
-
-func (a *readAhead) reset() { a.streak, a.wasted, a.leaf = 0, 0, nil }

@@ -44,9 +44,8 @@ func (c *spilledChanges) release() {
 	}
 }
 
-// each passes visit the changes in parts. Only the last part, which may be
-// empty, has more unset.
-func (c *spilledChanges) each(visit func(part []kv.Change, more bool) error) error {
+// each passes visit the changes in one part or more.
+func (c *spilledChanges) each(visit func(part []kv.Change) error) error {
 	var part []kv.Change
 	var keys [][]byte // Of the last changes, which lack their before-images.
 	size := 0
@@ -73,16 +72,13 @@ func (c *spilledChanges) each(visit func(part []kv.Change, more bool) error) err
 		}
 		full := part
 		part, size = nil, 0
-		return visit(full, true)
+		return visit(full)
 	})
 	if err == nil {
 		err = readImages()
 	}
-	if err == nil { // More also tells a watcher that the order is that of the keys.
-		err = visit(part, true)
-	}
 	if err != nil {
 		return err
 	}
-	return visit(nil, false)
+	return visit(part)
 }

@@ -44,7 +44,7 @@ func (s *Store) commit(ctx context.Context, t *txn, held *reservation) (position
 	}
 	frame := commitlog.Frame{Seq: s.applied.Load() + 1, UnixNano: max(now, s.lastUnixNano), Ops: w.ops}
 	frameBytes := s.apply(frame)
-	s.pending.add(frame, w.changes, frameBytes)
+	s.pending.add(frame, w, frameBytes)
 	if s.log == nil {
 		s.publish(&s.pending)
 	} else {

@@ -46,14 +46,15 @@ type commitNote struct {
 	seq      uint64
 	unixNano int64
 	changes  int
+	keyOrder bool            // Of the changes.
 	spilled  *spilledChanges // In place of changes, for an ingested commit.
 }
 
-func (b *backlog) add(frame commitlog.Frame, changes []kv.Change, bytes int) {
-	b.commits = append(b.commits, commitNote{seq: frame.Seq, unixNano: frame.UnixNano, changes: len(changes)})
-	b.changes = append(b.changes, changes...)
+func (b *backlog) add(frame commitlog.Frame, w *writeSet, bytes int) {
+	b.commits = append(b.commits, commitNote{seq: frame.Seq, unixNano: frame.UnixNano, changes: len(w.changes), keyOrder: w.reloaded})
+	b.changes = append(b.changes, w.changes...)
 	b.bytes += bytes
-	for _, change := range changes {
+	for _, change := range w.changes {
 		b.bytes += len(change.Before)
 	}
 }

@@ -190,7 +190,7 @@ func (s *Store) adoptIngested(frame commitlog.Frame, written sortedSpans, change
 	s.view.Store(&next)
 	s.lastUnixNano = frame.UnixNano
 	s.applied.Store(frame.Seq)
-	s.publish(&backlog{commits: []commitNote{{seq: frame.Seq, unixNano: frame.UnixNano, spilled: changes}}, bytes: s.watchLagBytes / 16})
+	s.publish(&backlog{commits: []commitNote{{seq: frame.Seq, unixNano: frame.UnixNano, keyOrder: true, spilled: changes}}, bytes: s.watchLagBytes / 16})
 	return position{next.era, frame.Seq}
 }
 

@@ -219,6 +219,9 @@ func (s *Store) commitSpilled(ctx context.Context, t *txn, held *reservation) (p
 	if size+entries*(writeBytes+nodeBytes) > int64(s.writeBudget.mostHeld()/2) {
 		queue, commit = s.ingestQueue, s.commitIngested
 	}
+	if held != nil {
+		queue = s.reservedQueue // The others' places may be waiting for held to end.
+	}
 	select {
 	case queue <- struct{}{}:
 		defer func() { <-queue }()
@@ -252,6 +255,7 @@ func (s *Store) commitReloaded(ctx context.Context, t *txn, held *reservation) (
 		w.stamp(stampedPrefix(e.Key), bytes.Clone(e.Value))
 	}
 	w.closeSpilled()
+	w.reloaded = true
 	w.charge(&s.writeBudget, w.heldBytes())
 	return s.commit(ctx, t, held)
 }

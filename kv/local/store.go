@@ -122,7 +122,7 @@ type Store struct {
 	keyQueue         [keyQueues]chan struct{}
 	reservationQueue chan struct{}
 	// Each admits one spilled write set to its kind of commit.
-	reloadQueue, ingestQueue chan struct{}
+	reloadQueue, ingestQueue, reservedQueue chan struct{}
 
 	flushWanted chan struct{}
 	closing     chan struct{}
@@ -142,6 +142,7 @@ func Open(backend Backend, opts Options) (*Store, error) {
 		flushed:          make(chan struct{}),
 		reservationQueue: make(chan struct{}, 1),
 		reloadQueue:      make(chan struct{}, 1),
+		reservedQueue:    make(chan struct{}, 1),
 		ingestQueue:      make(chan struct{}, 1),
 		flushWanted:      make(chan struct{}, 1),
 		closing:          make(chan struct{}),
@@ -313,8 +314,10 @@ func (s *Store) Close() error {
 	}
 	err := s.awaitDurable(last)
 	close(s.closing)
-	s.ingestQueue <- struct{}{}
-	defer func() { <-s.ingestQueue }()
+	for _, queue := range []chan struct{}{s.ingestQueue, s.reservedQueue} {
+		queue <- struct{}{} // An ingestion uses the backend until it leaves.
+		defer func() { <-queue }()
+	}
 	s.background.Wait()
 	if s.log != nil {
 		err = errors.Join(err, s.log.Close(), s.flushAll())

@@ -131,28 +131,36 @@ func (q *watchQueue) deliverTo(deliver func([]*kv.Commit), stopped *atomic.Bool)
 				return &txn{view: v, seq: seq}, nil
 			},
 		}
-		if changes = changes[note.changes:]; note.spilled == nil {
-			pointers = append(pointers, &commits[i])
-			continue
-		}
-		err := note.spilled.each(func(changes []kv.Change, more bool) error {
-			if stopped.Load() {
-				return context.Canceled
+		changes = changes[note.changes:]
+		if note.keyOrder {
+			deliverPart := func(changes []kv.Change) error {
+				if stopped.Load() {
+					return context.Canceled
+				}
+				part := commits[i]
+				part.Changes, part.More = changes, true
+				deliver(append(pointers, &part))
+				pointers = nil
+				return nil
 			}
-			part := commits[i]
-			part.Changes, part.More = changes, more
-			deliver(append(pointers, &part))
-			pointers = nil
-			return nil
-		})
-		if err != nil {
-			return err
+			if err := note.eachPart(commits[i].Changes, deliverPart); err != nil {
+				return err
+			}
+			commits[i].Changes = nil
 		}
+		pointers = append(pointers, &commits[i])
 	}
 	if len(pointers) > 0 && !stopped.Load() {
 		deliver(pointers)
 	}
 	return nil
+}
+
+func (n commitNote) eachPart(inMemory []kv.Change, visit func([]kv.Change) error) error {
+	if n.spilled == nil {
+		return visit(inMemory)
+	}
+	return n.spilled.each(visit)
 }
 
 func (q *watchQueue) reset() {

@@ -47,6 +47,7 @@ type writeSet struct {
 	scans     []uint64 // The clocks of the running scans.
 
 	spilled      *spilled // Nil while all writes are in memory.
+	reloaded     bool     // The writes are back from disk, in key order.
 	imageBytes   int      // Of before-images and stamped writes.
 	chargedBytes int      // To the store's write budget.
 
@@ -67,7 +68,7 @@ func (w *writeSet) release(budget *writeBudget) {
 	}
 	w.closeSpilled()
 	w.ahead.reset()
-	w.scans, w.imageBytes = w.scans[:0], 0
+	w.scans, w.imageBytes, w.reloaded = w.scans[:0], 0, false
 	w.reads.reset()
 	w.table.reset()
 	w.log, w.ops, w.changes = emptied(w.log), emptied(w.ops), emptied(w.changes)

@@ -10,6 +10,7 @@ import (
 	"iter"
 	"math"
 	"slices"
+	"sync/atomic"
 
 	"github.com/varodb/varo/kv"
 )
@@ -17,8 +18,13 @@ import (
 // Latest is the clock that sees every write.
 const Latest = math.MaxUint64
 
-// fanIn is how many runs of one size merge into one of the next.
-const fanIn = 16
+// Runs of one size merge into one of the next when there are fanIn of them. A
+// read looks at every run, so busyReads between pushes make them merge sooner.
+const (
+	fanIn     = 16
+	busyFanIn = 4
+	busyReads = 256
+)
 
 // Entry is one write. A nil Value is a deletion.
 type Entry struct {
@@ -36,7 +42,8 @@ type Stack struct {
 	// older up to but not including newer.
 	Distinct func(older, newer uint64) bool
 
-	runs []*run // Oldest first.
+	runs  []*run       // Oldest first.
+	reads atomic.Int64 // Since the last push.
 }
 
 // Empty tells whether the stack holds no write.
@@ -65,12 +72,17 @@ func (s *Stack) Push(entries iter.Seq[Entry]) error {
 }
 
 func (s *Stack) compact() error {
-	for len(s.runs) >= fanIn {
-		top := s.runs[len(s.runs)-fanIn:]
-		if top[0].merges != top[fanIn-1].merges {
+	enough := fanIn
+	if s.reads.Swap(0) >= busyReads {
+		enough = busyFanIn
+	}
+	for !s.Empty() {
+		merges := s.runs[len(s.runs)-1].merges
+		top := s.runs[slices.IndexFunc(s.runs, func(r *run) bool { return r.merges == merges }):]
+		if len(top) < enough {
 			break
 		}
-		err := s.replace(fanIn, top[0].merges+1, func(add func(Entry)) error {
+		err := s.replace(len(top), merges+1, func(add func(Entry)) error {
 			return merge(top, kv.Range{}, Latest, nil, func(e Entry) bool { add(e); return true })
 		})
 		if err != nil {
@@ -116,6 +128,7 @@ func (s *Stack) Close() { s.truncate(0) }
 
 // Get returns the latest write of key, if there is one.
 func (s *Stack) Get(key []byte) (e Entry, found bool, err error) {
+	s.reads.Add(1)
 	hash := hashKey(key)
 	for _, r := range slices.Backward(s.runs) {
 		if !r.mayHold(key, hash, s.Cache) {
@@ -138,6 +151,7 @@ func (s *Stack) Get(key []byte) (e Entry, found bool, err error) {
 // returns false. A nil r.End is no bound. Only a scan that gives r.Expect goes
 // through the cache.
 func (s *Stack) Scan(r kv.Range, clock uint64, visit func(Entry) bool) error {
+	s.reads.Add(1)
 	cache := s.Cache
 	if r.Expect == 0 {
 		cache = nil
