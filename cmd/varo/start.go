@@ -92,7 +92,8 @@ func start(cmd *cobra.Command, flags *startFlags, storeURL string) (err error) {
 	}
 	defer func() { err = errors.Join(err, engine.Close()) }()
 	limitHeap(engine.Memory().GoHeap)
-	if !flags.noBanner {
+	// The banner shares its stream with the log, where it would be a line that is not JSON.
+	if _, isJSON := log.Handler().(*slog.JSONHandler); !flags.noBanner && !isJSON {
 		cmd.Printf("Varo %s, compatible with SurrealDB %s\n", buildVersion(), server.CompatibleVersion)
 	}
 	if err := prepare(ctx, engine, flags, cmd.OutOrStdout(), log); err != nil {
