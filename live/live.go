@@ -163,6 +163,9 @@ type Notification struct {
 	Session value.Value
 	// Paced says that the notification can wait, so the sink may answer Full.
 	Paced bool
+	// Opens is set on the first offer of a subscription's first notification, if
+	// that follows LIVE's reply at once. It is Paced.
+	Opens bool
 	*Message
 }
 

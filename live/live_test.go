@@ -19,6 +19,7 @@ import (
 	"github.com/varodb/varo/kv"
 	"github.com/varodb/varo/kv/open"
 	"github.com/varodb/varo/live"
+	"github.com/varodb/varo/sql/feed"
 	"github.com/varodb/varo/sql/keys"
 	"github.com/varodb/varo/sql/value"
 )
@@ -72,10 +73,10 @@ func (f *fixture) write(id int64, n value.Value) {
 // listener is a subscriber that records what it hears.
 type listener struct {
 	*live.Subscriber
-	id     uuid.UUID
-	room   int
-	heard  []string
-	killed chan struct{}
+	id            uuid.UUID
+	room          int
+	heard         []string
+	first, killed chan struct{}
 }
 
 func (l *listener) Notify(n live.Notification) error {
@@ -83,6 +84,9 @@ func (l *listener) Notify(n live.Notification) error {
 		l.heard = append(l.heard, strings.TrimSpace("KILLED "+n.Reason))
 		close(l.killed)
 		return nil
+	}
+	if n.Opens {
+		close(l.first)
 	}
 	if len(l.heard) == l.room {
 		return errors.New("full")
@@ -100,6 +104,8 @@ func projectN(_ context.Context, e *live.Event) (live.Sight, error) {
 // query is a subscription whose view never changes.
 type query struct {
 	live.View
+	Marks   bool
+	Since   feed.Cursor
 	Text    string
 	Expires time.Time
 }
@@ -111,13 +117,13 @@ func seeing(project func(context.Context, *live.Event) (live.Sight, error)) quer
 func sharing(key string) query { return query{View: live.View{ShareKey: key}} }
 
 func (f *fixture) subscribe(q query) (*listener, *live.Subscription) {
-	l := &listener{id: uuid.New(), room: -1, killed: make(chan struct{})}
+	l := &listener{id: uuid.New(), room: -1, first: make(chan struct{}), killed: make(chan struct{})}
 	l.Subscriber = f.hub.NewSubscriber(l, value.None)
 	if q.Project == nil {
 		q.Project = projectN
 	}
 	s, err := l.Subscribe(live.Query{
-		ID: l.id, Table: table, Text: q.Text, Expires: q.Expires, View: &q.View,
+		ID: l.id, Table: table, Text: q.Text, Expires: q.Expires, Marks: q.Marks, Since: q.Since, View: &q.View,
 		Review: func(kv.Txn, *auth.Identity) (*live.View, error) { return &q.View, nil },
 	})
 	f.check(err)
@@ -177,6 +183,32 @@ func TestNothingArrivesBeforeStart(t *testing.T) {
 	}
 	subscription.Start()
 	f.expect(held, "CREATE t:1 1", "KILLED removed")
+}
+
+func TestAnIdleSubscribersCursorMovesOn(t *testing.T) {
+	f := newFixture(t)
+	idle := query{Marks: true, View: live.View{Feed: 1, Equal: &live.Equality{Field: "n", Value: value.Int(9)}}}
+	l := f.listen(idle)
+	<-l.first
+	f.hub.AdvanceCursors()
+	witness := f.listen(query{})
+	f.write(1, value.Int(1))
+	witness.all()
+	f.hub.AdvanceCursors()
+	f.hub.AdvanceCursors()
+	ready := func(seq uint64) string {
+		return fmt.Sprintf("UPDATE %s { cursor: %s }", live.ReadyRecord, feed.CursorAfter(1, seq).Value())
+	}
+	f.expect(l, ready(0), ready(1), "KILLED")
+}
+
+func TestASubscriberThatOutlivesTheFeedIsTold(t *testing.T) {
+	f := newFixture(t)
+	f.write(1, value.Int(1))
+	f.check(f.store.Update(context.Background(), func(tx kv.Txn) error { return feed.Trim(tx, table, feed.StampOf(1)) }))
+	l := f.listen(query{Since: feed.CursorAfter(1, 0), View: live.View{Feed: 1}})
+	<-l.killed
+	f.expect(l, "KILLED the cursor has expired: the changes that follow it have outlived the table's CHANGEFEED")
 }
 
 func TestOnlyMatchingGroupsAreAskedAndOnlyOnce(t *testing.T) {

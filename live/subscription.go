@@ -53,8 +53,8 @@ type Subscription struct {
 	held  []*Message
 	debt  debt
 
-	committed, started   bool
-	needsRows, needsMark bool
+	committed, started, opened bool
+	needsRows, needsMark       bool
 	// interrupt is set from when it waits its turn to catch up until it has.
 	interrupt context.CancelFunc
 
@@ -115,14 +115,11 @@ func (s *Subscription) open() {
 			}
 		}
 	case !s.committed:
-	case s.flow == skipping:
+	case s.flow == skipping || s.needsMark:
 		s.owner.queueTurn(s)
 	default:
 		held := s.takeHeld()
-		if s.flow = direct; s.needsMark {
-			s.deliver(readyMessage(s.next))
-			s.needsMark = s.flow != direct
-		}
+		s.flow = direct
 		for i := 0; i < len(held) && s.flow == direct && s.group != nil; i++ {
 			s.deliver(held[i])
 		}
@@ -216,7 +213,9 @@ func (s *Subscription) notify(message *Message, paced bool) error {
 		r.dirty = true
 		r.hub.dirty = append(r.hub.dirty, r)
 	}
-	return r.sink.Notify(Notification{ID: s.query.ID, Session: r.session, Paced: paced, Message: message})
+	opens := paced && s.query.Marks && !s.opened
+	s.opened = true
+	return r.sink.Notify(Notification{ID: s.query.ID, Session: r.session, Paced: paced, Opens: opens, Message: message})
 }
 
 // fail ends a subscription whose filter failed. Copies of a slow one go with it,

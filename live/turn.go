@@ -63,8 +63,10 @@ func (r *Subscriber) takeTurns() {
 }
 
 // take is called with the hub's lock held, and releases it to read and to wait.
-func (t turn) take() error {
-	err := t.readSnapshot()
+func (t turn) take() (err error) {
+	if t.flow == skipping {
+		err = t.readSnapshot()
+	}
 	if full, stalled := errors.AsType[Full](err); stalled {
 		if t.needsRows {
 			return errStalled

@@ -228,7 +228,7 @@ func (w *watch) see(s *Subscription, seq uint64) (message *Message, personal boo
 	w.hub.mu.Unlock()
 	sight, err := view.see(ctx, &w.event)
 	if message = w.event.message(sight); message != nil {
-		message.at, message.bytes = w.at, w.bytes+heldOverheadBytes
+		message.at, message.bytes = w.at, w.bytes+heldOverheadBytes+int(sight.Result.Footprint(maxHeldBytes))
 		message.at.Feed = message.Cursor.Feed
 	}
 	w.hub.mu.Lock()

@@ -39,6 +39,7 @@ type socket struct {
 	reader reader
 	// envelope is scratch space for Notify.
 	envelope encoder
+	receipts receipts
 	// slots holds a token for each request in flight.
 	slots  chan struct{}
 	cancel context.CancelFunc
@@ -142,7 +143,8 @@ func (c *socket) start() {
 		c.control(websocket.PongMessage, []byte(payload))
 		return nil
 	})
-	c.ws.SetPongHandler(func(string) error {
+	c.ws.SetPongHandler(func(payload string) error {
+		c.receipts.pong(payload)
 		c.heard.Store(true)
 		return nil
 	})
@@ -275,6 +277,7 @@ func (c *socket) respond(request *call) {
 	}
 	if slices.ContainsFunc(request.results, func(r sql.Result) bool { return r.Type == "live" }) {
 		c.subscribed.Store(true)
+		c.receipts.replied()
 	}
 	request.results.Sent()
 	request.close()

@@ -1,7 +1,6 @@
 package exec
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/google/uuid"
@@ -14,8 +13,6 @@ import (
 	"github.com/varodb/varo/sql/syntax"
 	"github.com/varodb/varo/sql/value"
 )
-
-var errLiveInReadOnly = errors.New("a PERMISSIONS clause, a view, a live query or EXPLAIN cannot start or kill a live query")
 
 // changeVariables describe the change in hand, unless the caller has set them.
 var changeVariables = []string{"event", "value", "before", "after"}
@@ -55,10 +52,7 @@ func (c *compiler) live(e *syntax.Live) evalFunc {
 }
 
 func (q *liveQuery) subscribe(t *Tx) (value.Value, error) {
-	switch {
-	case t.readOnly:
-		return value.None, errLiveInReadOnly
-	case t.session.Live == nil:
+	if t.session.Live == nil {
 		return value.None, fault.ErrNoLiveQueries
 	}
 	from, err := q.from(t)
@@ -150,9 +144,6 @@ func (t *Tx) cancelLives(count int) {
 func (c *compiler) kill(e *syntax.Kill) evalFunc {
 	eval := c.expr(e.ID)
 	return func(t *Tx) (value.Value, error) {
-		if t.readOnly {
-			return value.None, errLiveInReadOnly
-		}
 		given, err := eval(t)
 		if err != nil {
 			return value.None, err
