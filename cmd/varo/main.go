@@ -29,7 +29,7 @@ func newRootCommand() *cobra.Command {
 	}
 	root.SetGlobalNormalizationFunc(resolveAlias)
 	root.AddCommand(newStartCommand(), newSQLCommand(), newImportCommand(), newExportCommand(),
-		newValidateCommand(), newIsReadyCommand(), newVersionCommand())
+		newValidateCommand(), newCheckCommand(), newIsReadyCommand(), newVersionCommand())
 	return root
 }
 
