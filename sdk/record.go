@@ -71,7 +71,11 @@ func (id RecordID) String() string {
 	if id.IsZero() {
 		return ""
 	}
-	return keyText(id.Table) + ":" + keyText(id.Key)
+	table := keyText(id.Table)
+	if '0' <= table[0] && table[0] <= '9' { // Only a key may start with a digit.
+		table = quote(id.Table, "`")
+	}
+	return table + ":" + keyText(id.Key)
 }
 
 // MarshalText implements encoding.TextMarshaler, so an id is a string in JSON.

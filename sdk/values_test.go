@@ -50,7 +50,7 @@ func TestStructs(t *testing.T) {
 	}
 	f := newFixture(t, sdk.Options{})
 	got := must(sdk.Query[event](f.ctx, f.db, "{ id: NONE, note: NONE, at: NONE, total: 3, tags: <set>['a'], extra: [NONE, NULL, 1m, duration::max] }", nil))
-	f.same(must(sdk.Query[bool](f.ctx, f.db, "$v = [NONE, NULL, 1m, duration::max]", sdk.Vars{"v": got.Extra})), true)
+	f.same(must(sdk.Query[bool](f.ctx, f.db, "RETURN $v = [NONE, NULL, 1m, duration::max]", sdk.Vars{"v": got.Extra})), true)
 	got.Extra = nil
 	f.same(got, event{Total: "3", Tags: []string{"a"}})
 

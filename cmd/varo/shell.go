@@ -1,241 +1,136 @@
 package main
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
+	"os/signal"
+	"path/filepath"
 	"strings"
+	"syscall"
 
-	"github.com/gorilla/websocket"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/varodb/varo/sql/value"
+	"github.com/varodb/varo/cmd/varo/shell"
+	"github.com/varodb/varo/sdk"
 )
 
-// shell is varo sql: one socket, on which one query runs at a time.
-type shell struct {
-	remote
-	pretty, json, multi, hideWelcome bool
+const historyFileName = ".varo_history"
 
-	out, errOut io.Writer
-	ws          *websocket.Conn
-	replies     chan value.Value
-	readErr     error // Set before replies is closed.
+type sqlFlags struct {
+	remote
+	shell.Options
+	json, hideWelcome bool
 }
 
 func newSQLCommand() *cobra.Command {
-	var s shell
+	var s sqlFlags
 	cmd := &cobra.Command{
 		Use:   "sql",
-		Short: "Run SurrealQL on a server",
-		Long: "Run SurrealQL on a server. At a terminal each line is a query. Otherwise all of\n" +
-			"standard input is one query, and the exit status is 1 if a statement fails.",
+		Short: "Run SurrealQL on a server or a store",
+		Long: "Run SurrealQL on a server or a store. At a terminal this is a shell, in which \\help\n" +
+			"lists the commands. Otherwise it runs standard input, and exits with 1 if a statement fails.",
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			s.out, s.errOut = cmd.OutOrStdout(), cmd.ErrOrStderr()
-			if file, ok := cmd.InOrStdin().(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-				return s.converse(cmd.Context(), file)
-			}
-			text, err := io.ReadAll(cmd.InOrStdin())
-			if err != nil {
-				return err
-			}
-			return s.connected(cmd.Context(), func() error { return s.query(string(text)) })
-		},
+		RunE: func(cmd *cobra.Command, _ []string) error { return s.run(cmd) },
 	}
 	flags := cmd.Flags()
 	s.register(flags)
-	flags.BoolVar(&s.pretty, "pretty", false, "indent results")
-	flags.BoolVar(&s.json, "json", false, "print results as JSON")
-	flags.BoolVar(&s.multi, "multi", false, "at a terminal, send a query only at a line that ends with a semicolon")
+	flags.Lookup("endpoint").Usage += ", or a store: memory, mem://DIR or rocksdb://DIR"
+	flags.Var(&s.Format, "format", "table, surql or json (default: table at a terminal, otherwise surql)")
+	flags.BoolVar(&s.json, "json", false, "the same as --format json")
+	flags.BoolVar(&s.Pretty, "pretty", false, "print indented SurrealQL or JSON")
+	flags.BoolVar(&s.Multi, "multi", false, "at a terminal, run input only once it ends with a semicolon")
 	flags.BoolVar(&s.hideWelcome, "hide-welcome", false, "do not print the welcome message")
+	flags.StringVar(&s.HistoryFile, "history", "", "`file` that keeps typed input, or '' for none (default ~/"+historyFileName+")")
 	bindVariables(flags, "hide-welcome")
+	cmd.MarkFlagsMutuallyExclusive("format", "json")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(shell.Formats, cobra.ShellCompDirectiveNoFileComp)))
 	return cmd
 }
 
-// connected runs work while the socket is open.
-func (s *shell) connected(ctx context.Context, work func() error) error {
-	request, err := s.newRequest(ctx, http.MethodGet, "/rpc", nil)
-	if err != nil {
-		return err
-	}
-	request.URL.Scheme = strings.Replace(request.URL.Scheme, "http", "ws", 1)
-	dialer := websocket.Dialer{Subprotocols: []string{"cbor"}, HandshakeTimeout: probeTimeout}
-	var response *http.Response
-	if s.ws, response, err = dialer.DialContext(ctx, request.URL.String(), request.Header); errors.Is(err, websocket.ErrBadHandshake) {
-		return refusal(response)
-	} else if err != nil {
-		return err
-	}
-	defer func() { _ = s.ws.Close() }() // Every reply has been read.
-	s.replies = make(chan value.Value, 1)
-	go s.read()
-	// With no names, this selects the server's default database.
-	if _, err := s.request("use", optional(s.namespace), optional(s.database)); err != nil {
-		return err
-	}
-	return work()
-}
-
-func optional(name string) value.Value {
-	if name == "" {
-		return value.None
-	}
-	return value.String(name)
-}
-
-// read passes on replies and prints notifications. It also answers pings.
-func (s *shell) read() {
-	defer close(s.replies)
-	for s.readErr == nil {
-		var data []byte
-		var message value.Value
-		if _, data, s.readErr = s.ws.ReadMessage(); s.readErr == nil {
-			message, s.readErr = value.DecodeCBOR(data)
-		}
-		switch {
-		case s.readErr != nil:
-		case message.Get("id").IsNone() && message.Get("error").IsNone():
-			s.readErr = s.print(message.Get("result"))
-		default:
-			s.replies <- message
-		}
-	}
-}
-
-func (s *shell) request(method string, params ...value.Value) (value.Value, error) {
-	request, err := value.AppendCBOR(nil, value.Object(value.Fields{
-		{Name: "id", Value: value.Int(1)},
-		{Name: "method", Value: value.String(method)},
-		{Name: "params", Value: value.Array(params)},
-	}))
-	if err == nil {
-		err = s.ws.WriteMessage(websocket.BinaryMessage, request)
-	}
-	if err != nil {
-		return value.None, err
-	}
-	reply, ok := <-s.replies
-	if !ok {
-		return value.None, fmt.Errorf("the connection was lost: %w", s.readErr)
-	}
-	if failure := reply.Get("error"); !failure.IsNone() {
-		return value.None, queryError(failure.Get("message").RawString())
-	}
-	return reply.Get("result"), nil
-}
-
-// queryError is a failure that leaves the connection usable.
-type queryError string
-
-func (e queryError) Error() string { return string(e) }
-
-// query prints the value of each statement, and the errors of those that fail.
-func (s *shell) query(text string) error {
-	results, err := s.request("query", value.String(text))
-	if err != nil {
-		return err
-	}
-	if !results.IsList() {
-		return errors.New("the server's answer is not a list of results")
-	}
-	failures := 0
-	for i, result := range results.Items() {
-		if result.Get("status").RawString() == "OK" {
-			err = s.print(result.Get("result"))
-		} else {
-			failures++
-			_, err = fmt.Fprintf(s.errOut, "statement %d: %s\n", i+1, result.Get("result").RawString())
-		}
-		if err != nil {
-			return err
-		}
-	}
-	if failures > 0 {
-		return queryError(fmt.Sprintf("%d of %d statements failed", failures, len(results.Items())))
-	}
-	return nil
-}
-
-func (s *shell) print(v value.Value) error {
-	var text []byte
+func (s *sqlFlags) run(cmd *cobra.Command) (err error) {
+	in, out, ctx := cmd.InOrStdin(), cmd.OutOrStdout(), cmd.Context()
+	interactive := isTerminal(in) && isTerminal(out)
+	s.Color = isTerminal(out) && isTerminal(cmd.ErrOrStderr()) && os.Getenv("NO_COLOR") == ""
 	switch {
-	case s.json && s.pretty:
-		var indented bytes.Buffer
-		if err := json.Indent(&indented, value.AppendJSON(nil, v), "", "\t"); err != nil {
-			return err
-		}
-		text = indented.Bytes()
 	case s.json:
-		text = value.AppendJSON(nil, v)
-	case s.pretty:
-		text = value.AppendPretty(nil, v)
+		s.Format = shell.JSON
+	case s.Format != "":
+	case interactive && !s.Pretty:
+		s.Format = shell.Table
 	default:
-		text = value.AppendText(nil, v)
+		s.Format = shell.SurrealQL
 	}
-	_, err := s.out.Write(append(text, '\n'))
-	return err
-}
-
-// converse runs the queries typed at a terminal, until Ctrl-D or Ctrl-C.
-func (s *shell) converse(ctx context.Context, keyboard *os.File) error {
-	terminal := term.NewTerminal(struct {
-		io.Reader
-		io.Writer
-	}{keyboard, s.out}, "")
-	if !s.hideWelcome {
-		if _, err := io.WriteString(s.out, "Type SurrealQL. End a line with \\ to continue it. Ctrl-D leaves.\n"); err != nil {
+	if s.username != "" && s.password == "" && isTerminal(in) {
+		cmd.PrintErr("Password: ")
+		password, err := term.ReadPassword(int(os.Stdin.Fd()))
+		if cmd.PrintErrln(); err != nil {
 			return err
 		}
+		s.password = string(password)
 	}
-	s.out, s.errOut = terminal, terminal
-	return s.connected(ctx, func() error {
-		for {
-			text, err := s.readQuery(terminal, int(keyboard.Fd()))
-			if errors.Is(err, io.EOF) {
-				return nil
-			}
-			if err == nil {
-				err = s.query(text)
-			}
-			if failure, ok := errors.AsType[queryError](err); ok {
-				_, err = fmt.Fprintln(terminal, failure)
-			}
-			if err != nil {
-				return err
-			}
+	db, disconnect, err := s.connect(ctx, cmd.ErrOrStderr())
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, disconnect()) }()
+
+	if !interactive {
+		script, err := io.ReadAll(in)
+		if err != nil {
+			return err
 		}
-	})
+		ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		return shell.New(db, out, cmd.ErrOrStderr(), s.Options).RunScript(ctx, string(script))
+	}
+	if home, err := os.UserHomeDir(); err == nil && !cmd.Flags().Changed("history") {
+		s.HistoryFile = filepath.Join(home, historyFileName)
+	}
+	if !s.hideWelcome {
+		cmd.Printf("Varo %s on %s. Type \\help for help.\n", buildVersion(), s.endpoint)
+	}
+	return shell.New(db, out, cmd.ErrOrStderr(), s.Options).Converse(ctx)
 }
 
-// readQuery keeps the terminal raw only while it reads, so Ctrl-C can interrupt a query.
-func (s *shell) readQuery(terminal *term.Terminal, fd int) (text string, err error) {
-	state, err := term.MakeRaw(fd)
-	if err != nil {
-		return "", err
+// connect returns a client of the endpoint, be it a server or a store.
+func (s *sqlFlags) connect(ctx context.Context, logTo io.Writer) (db *sdk.Client, disconnect func() error, err error) {
+	asHTTP := &http.Request{Header: http.Header{}}
+	if err := s.addCredentials(asHTTP); err != nil {
+		return nil, nil, err
 	}
-	defer func() { err = cmp.Or(err, term.Restore(fd, state)) }()
-	if width, height, err := term.GetSize(fd); err == nil && width > 0 {
-		if err := terminal.SetSize(width, height); err != nil {
-			return "", err
+	options := sdk.Options{Token: s.token}
+	if s.username != "" {
+		options.Credentials = sdk.Credentials{
+			Username: s.username, Password: s.password,
+			Namespace: asHTTP.Header.Get("Surreal-Auth-NS"), Database: asHTTP.Header.Get("Surreal-Auth-DB"),
 		}
 	}
-	for terminal.SetPrompt("varo> "); ; terminal.SetPrompt("  ... ") {
-		line, err := terminal.ReadLine()
+	endpoint, closeStore := s.endpoint, func() error { return nil }
+	if !strings.HasPrefix(endpoint, "http") && !strings.HasPrefix(endpoint, "ws") {
+		if !storeURLPattern.MatchString(endpoint) {
+			return nil, nil, errors.New("--endpoint must be an http, https, ws or wss URL, or a store")
+		}
+		store, err := serveInProcess(ctx, &s.remote, logTo)
 		if err != nil {
-			return "", err
+			return nil, nil, err
 		}
-		line, continued := strings.CutSuffix(line, `\`)
-		text += line + "\n"
-		if !continued && (!s.multi || strings.HasSuffix(strings.TrimSpace(line), ";")) {
-			return text, nil
-		}
+		endpoint, options.Dial, closeStore = "ws://store", store.dial, store.stop
 	}
+	if db, err = sdk.Connect(ctx, endpoint, options); err != nil {
+		return nil, nil, errors.Join(err, closeStore())
+	}
+	disconnect = func() error {
+		db.Close()
+		return closeStore()
+	}
+	// With no names, this selects the default database.
+	if err := db.Use(ctx, s.namespace, s.database); err != nil {
+		return nil, nil, errors.Join(fmt.Errorf("select the database: %w", err), disconnect())
+	}
+	return db, disconnect, nil
 }
