@@ -94,7 +94,7 @@ func exportRequest(path string, target *tableFlags, parts *pflag.FlagSet) ([]byt
 	if strings.HasPrefix(text("tables"), "--") {
 		return nil, errors.New("--tables needs true, false or a comma-separated list")
 	}
-	options := map[string]any{"versions": text("versions") == "true"}
+	options := map[string]any{"marks": true, "versions": text("versions") == "true"}
 	for _, name := range append([]string{"tables"}, exportSections...) {
 		switch {
 		case !parts.Changed(name):

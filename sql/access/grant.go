@@ -16,10 +16,11 @@ import (
 
 // A grant is the object that ACCESS … SHOW gives. It is stored under its id in
 // the method's space, with a digest in place of its key.
+const sectionGrants byte = 'g'
+
 const (
-	sectionGrants byte = 'g'
-	grantIDChars       = 12
-	secretChars        = 24
+	grantIDChars = 12
+	secretChars  = 24
 )
 
 func (m method) grantKey(id string) []byte {

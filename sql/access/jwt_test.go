@@ -118,7 +118,7 @@ func TestClaimsDecideTheLevelAndTheRoles(t *testing.T) {
 		}
 		c := w.stranger()
 		err := c.authenticate(w.mint(jwt.SigningMethodHS256, []byte(test.key), test.claims))
-		if got := fmt.Sprint(c.Identity().Level, c.Identity().Roles, err); !strings.Contains(got, test.want) || (err == nil) == c.Identity().IsAnonymous() {
+		if got := fmt.Sprintf("%v %v %v", c.Identity().Level, c.Identity().Roles, err); !strings.Contains(got, test.want) || (err == nil) == c.Identity().IsAnonymous() {
 			t.Errorf("%v with the key %s: got %s, want %s", test.claims, test.key, got, test.want)
 		}
 	}
