@@ -102,7 +102,7 @@ func TestDefaultsAreSafeAndDurable(t *testing.T) {
 	expectOutput(t, "OK\n", "", "is-ready", first.endpoint)
 	expectOutput(t, "surrealdb-3.0.2\n", "", "version", first.endpoint)
 	expectError(t, "permissions", "CREATE t:1", "sql", first.endpoint)
-	expectError(t, "401", "CREATE t:1", "sql", first.endpoint, "--user=root", "--pass=root")
+	expectError(t, "authentication", "CREATE t:1", "sql", first.endpoint, "--user=root", "--pass=root")
 	expectOutput(t, "[{ id: t:1 }]\n", "CREATE\nt:1", "sql", first.endpoint, "--user=root", "--pass", first.password)
 	first.stop()
 	expectError(t, "refused", "", "is-ready", first.endpoint)
