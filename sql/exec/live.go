@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/google/uuid"
@@ -13,6 +14,9 @@ import (
 	"github.com/varodb/varo/sql/syntax"
 	"github.com/varodb/varo/sql/value"
 )
+
+// A script's query can put these statements in any expression.
+var errLiveInReadOnly = errors.New("a PERMISSIONS clause, a view, a live query or EXPLAIN cannot start or kill a live query")
 
 // changeVariables describe the change in hand, unless the caller has set them.
 var changeVariables = []string{"event", "value", "before", "after"}
@@ -52,7 +56,10 @@ func (c *compiler) live(e *syntax.Live) evalFunc {
 }
 
 func (q *liveQuery) subscribe(t *Tx) (value.Value, error) {
-	if t.session.Live == nil {
+	switch {
+	case t.readOnly:
+		return value.None, errLiveInReadOnly
+	case t.session.Live == nil:
 		return value.None, fault.ErrNoLiveQueries
 	}
 	from, err := q.from(t)
@@ -144,6 +151,9 @@ func (t *Tx) cancelLives(count int) {
 func (c *compiler) kill(e *syntax.Kill) evalFunc {
 	eval := c.expr(e.ID)
 	return func(t *Tx) (value.Value, error) {
+		if t.readOnly {
+			return value.None, errLiveInReadOnly
+		}
 		given, err := eval(t)
 		if err != nil {
 			return value.None, err

@@ -18,7 +18,9 @@ type rpcClient struct {
 	out, in bytes.Buffer
 	// exchange sends out and reads the reply into in.
 	exchange func(ctx context.Context) error
-	hangUp   func()
+	// receive reads the next message into in. It is nil over HTTP.
+	receive func() error
+	hangUp  func()
 }
 
 const socketBufferBytes = 64 << 10
@@ -35,15 +37,18 @@ func dialSocket(ctx context.Context, address string) (*rpcClient, error) {
 		cancel()
 		_ = conn.Close()
 	}
+	c.receive = func() error {
+		_, message, err := conn.NextReader()
+		if err == nil {
+			_, err = c.in.ReadFrom(message)
+		}
+		return err
+	}
 	c.exchange = func(context.Context) error {
 		if err := conn.WriteMessage(websocket.BinaryMessage, c.out.Bytes()); err != nil {
 			return err
 		}
-		_, reply, err := conn.NextReader()
-		if err == nil {
-			_, err = c.in.ReadFrom(reply)
-		}
-		return err
+		return c.receive()
 	}
 	return c, nil
 }
@@ -84,6 +89,14 @@ func dialHTTP(socket *url.URL, namespace, token string) *rpcClient {
 }
 
 func (c *rpcClient) Close() { c.hangUp() }
+
+// Listen passes on each message that a WebSocket client gets, until it closes.
+func Listen(client Client, hear func(message []byte)) {
+	c := client.(*rpcClient)
+	for c.in.Reset(); c.receive() == nil; c.in.Reset() {
+		hear(c.in.Bytes())
+	}
+}
 
 func (c *rpcClient) roundTrip(ctx context.Context, method string, params []any) error {
 	c.out.Reset()
