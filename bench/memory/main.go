@@ -19,8 +19,8 @@ import (
 
 type options struct {
 	harness.Options
-	dataMB, rate int
-	duration     time.Duration
+	dataMB, textBytes, rate int
+	duration                time.Duration
 }
 
 func main() {
@@ -29,6 +29,7 @@ func main() {
 	o.DefineFlags()
 	flag.IntVar(&o.MemoryMiB, "memory", 512, "the server's memory limit, in `MiB`")
 	flag.IntVar(&o.dataMB, "data", 5000, "how much to import, in `MB`")
+	flag.IntVar(&o.textBytes, "text", 2400, "`bytes` of text in each row, beside about 100 of other fields")
 	flag.DurationVar(&o.duration, "duration", 20*time.Minute, "how long the mixed load runs")
 	flag.IntVar(&o.rate, "rate", 2000, "the most requests a second of the mixed load")
 	flag.Parse()
@@ -47,6 +48,8 @@ func run(ctx context.Context, o *options) (err error) {
 		return fmt.Errorf("unexpected argument %q", flag.Arg(0))
 	case o.dataMB <= 0 || o.rate <= 0 || o.duration <= 0:
 		return errors.New("-data, -rate and -duration must be above zero")
+	case o.textBytes < 0 || o.textBytes > o.dataMB*10:
+		return errors.New("-text must leave at least 100,000 rows")
 	}
 	if err := o.BuildVaro(ctx); err != nil {
 		return err

@@ -50,7 +50,7 @@ func (w *work) draw(random *rand.Rand) harness.Request {
 	id := random.IntN(w.rows)
 	switch n := random.IntN(10_000); {
 	case n < 1:
-		return harness.SurrealQL("SELECT * FROM item:%d..%d ORDER BY email", id, id+30_000)
+		return harness.SurrealQL("SELECT * FROM item:%d..%d ORDER BY email", id, id+10_000)
 	case n < 20:
 		return harness.SurrealQL("SELECT id, score FROM item:%d..%d ORDER BY score DESC LIMIT 10", id, id+2000)
 	case n < 500:

@@ -16,9 +16,8 @@ import (
 )
 
 const (
-	textBytes     = 900
-	rowsPerInsert = 500
-	teams         = 10_000
+	insertBytes = 512 << 10
+	teams       = 10_000
 )
 
 // work is the state that the steps share.
@@ -47,7 +46,7 @@ func (w *work) load(ctx context.Context) (string, error) {
 	file, into := io.Pipe()
 	written := make(chan int, 1)
 	go func() {
-		rows, err := writeRows(into, w.dataMB*1e6)
+		rows, err := writeRows(into, w.dataMB*1e6, w.textBytes)
 		written <- rows
 		into.CloseWithError(err)
 	}()
@@ -65,13 +64,13 @@ func (w *work) load(ctx context.Context) (string, error) {
 	return fmt.Sprint(w.rows, " rows"), w.expect(ctx, w.rows, "SELECT count() AS n FROM item GROUP ALL")
 }
 
-func writeRows(to io.Writer, size int) (rows int, err error) {
+func writeRows(to io.Writer, size, textBytes int) (rows int, err error) {
 	random := rand.New(rand.NewPCG(1, 2))
 	prose := harness.NewProse(random)(1 << 20)
 	statement := []byte("OPTION IMPORT;\n")
 	for ; size > 0 && err == nil; statement = statement[:0] {
 		statement = append(statement, "INSERT ["...)
-		for range rowsPerInsert {
+		for len(statement) < insertBytes {
 			statement = fmt.Appendf(statement, "{ id: item:%d, email: 'u%016x@example.com', team: %d, score: %d, visits: 0, text: '%s' },",
 				rows, random.Uint64(), random.IntN(teams), random.IntN(1e9), prose[random.IntN(len(prose)-textBytes):][:textBytes])
 			rows++
