@@ -62,7 +62,13 @@ func newVersionCommand() *cobra.Command {
 	return cmd
 }
 
+// version is set by the linker in a release.
+var version string
+
 func buildVersion() string {
+	if version != "" {
+		return version
+	}
 	if info, ok := debug.ReadBuildInfo(); ok {
 		return info.Main.Version
 	}
