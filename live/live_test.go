@@ -77,6 +77,7 @@ type listener struct {
 	room          int
 	heard         []string
 	first, killed chan struct{}
+	onChange      func()
 }
 
 func (l *listener) Notify(n live.Notification) error {
@@ -92,6 +93,9 @@ func (l *listener) Notify(n live.Notification) error {
 		return errors.New("full")
 	}
 	l.heard = append(l.heard, fmt.Sprint(n.Action, " ", n.Record, " ", n.Result))
+	if l.onChange != nil {
+		l.onChange()
+	}
 	return nil
 }
 

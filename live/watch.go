@@ -129,7 +129,7 @@ func (w *watch) survey(commit *kv.Commit) {
 		}
 		if change.After == nil {
 			for s := range h.users[string(change.Key)] {
-				if s.after < commit.Seq {
+				if s.query.After < commit.Seq {
 					w.endings = append(w.endings, ending{s, commit.Seq, "the record of the session's user was deleted"})
 				}
 			}

@@ -1,17 +1,20 @@
 package catalog
 
 import (
-	"math/rand/v2"
+	"crypto/rand"
+	"encoding/binary"
 
 	"github.com/varodb/varo/sql/syntax"
 )
 
-// fitFeed gives each unbroken run of a CHANGEFEED an id of its own.
+// fitFeed gives each unbroken run of a CHANGEFEED a secret id of its own.
 func (e *entry) fitFeed(feed *syntax.ChangeFeed) {
 	if feed == nil {
 		e.Feed = 0
 	} else if e.Feed == 0 {
-		e.Feed = rand.Uint64()
+		var id [8]byte
+		_, _ = rand.Read(id[:]) // It never fails.
+		e.Feed = binary.BigEndian.Uint64(id[:])
 	}
 }
 

@@ -106,11 +106,12 @@ func (q *liveQuery) cursor(t *Tx, tb *table) (feed.Cursor, error) {
 	if err != nil || given.IsNullish() {
 		return feed.Cursor{}, err
 	}
-	cursor, err := feed.ParseCursor(given)
+	run := tb.db.FeedOf(tb.Table)
+	cursor, err := feed.ParseCursor(given, run)
 	if err != nil {
 		return cursor, err
 	}
-	return cursor, cursor.Check(t.txn, tb.Space, tb.db.FeedOf(tb.Table))
+	return cursor, cursor.Check(t.txn, tb.Space, run)
 }
 
 // userKey returns the key of a record user's own record, or nothing.

@@ -1,6 +1,8 @@
 package feed
 
 import (
+	"crypto/sha256"
+	"crypto/subtle"
 	"encoding/base64"
 	"encoding/binary"
 	"fmt"
@@ -22,29 +24,39 @@ type Cursor struct {
 // CursorAfter returns the place that follows all of a commit.
 func CursorAfter(feed, seq uint64) Cursor { return Cursor{Feed: feed, Seq: seq + 1} }
 
-// Value returns the text that clients keep, or NONE.
+// tagBytes is the length of what a cursor's text has in place of its Feed.
+const tagBytes = 8
+
+// Value returns the text that clients keep, or NONE. It begins with a digest
+// keyed by Feed, which clients never learn, so that nobody can make up a cursor
+// and read a table's past from before they could see it.
 func (c Cursor) Value() value.Value {
 	if c.Feed == 0 {
 		return value.None
 	}
-	b := binary.BigEndian.AppendUint64(make([]byte, 0, 8+2*binary.MaxVarintLen64), c.Feed)
-	return value.String(base64.RawURLEncoding.EncodeToString(binary.AppendUvarint(binary.AppendUvarint(b, c.Seq), c.Index)))
+	b := binary.BigEndian.AppendUint64(make([]byte, 0, tagBytes+2*binary.MaxVarintLen64), c.Feed)
+	b = binary.AppendUvarint(binary.AppendUvarint(b, c.Seq), c.Index)
+	digest := sha256.Sum256(b)
+	copy(b, digest[:tagBytes])
+	return value.String(base64.RawURLEncoding.EncodeToString(b))
 }
 
-// ParseCursor reads what Value gave.
-func ParseCursor(v value.Value) (c Cursor, err error) {
+// ParseCursor reads what Value gave. The cursor has no Feed unless it is one of feed's.
+func ParseCursor(v value.Value, feed uint64) (Cursor, error) {
 	if v.Kind() == value.KindString {
-		if b, _ := base64.RawURLEncoding.DecodeString(v.Str()); len(b) > 8 {
-			var width int
-			c.Feed = binary.BigEndian.Uint64(b)
-			c.Seq, width = binary.Uvarint(b[8:])
-			c.Index, _ = binary.Uvarint(b[8+max(width, 0):])
+		if b, err := base64.RawURLEncoding.DecodeString(v.Str()); err == nil && len(b) > tagBytes {
+			seq, seqWidth := binary.Uvarint(b[tagBytes:])
+			index, indexWidth := binary.Uvarint(b[tagBytes+max(seqWidth, 0):])
+			if seqWidth > 0 && indexWidth > 0 && tagBytes+seqWidth+indexWidth == len(b) {
+				c := Cursor{feed, seq, index}
+				if subtle.ConstantTimeCompare([]byte(c.Value().RawString()), []byte(v.Str())) != 1 {
+					c.Feed = 0
+				}
+				return c, nil
+			}
 		}
 	}
-	if c.Feed == 0 || !value.Identical(c.Value(), v) {
-		return Cursor{}, cursorError("CursorInvalid", fmt.Sprintf("SINCE needs the cursor of a notification, but found %.80s", v))
-	}
-	return c, nil
+	return Cursor{}, cursorError("CursorInvalid", fmt.Sprintf("SINCE needs the cursor of a notification, but found %.80s", v))
 }
 
 func cursorError(detail, message string) error {
