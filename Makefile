@@ -25,7 +25,7 @@ backend:
 endif
 
 .DEFAULT_GOAL := build
-.PHONY: backend build run test test-go test-race test-clients lint bench
+.PHONY: backend build run test test-go test-race test-clients test-console console lint bench
 
 $(CURDIR)/.deps/rocksdb/include/rocksdb/c.h:
 	$(CONDA) create -y -q -p $(CURDIR)/.deps/rocksdb --override-channels -c conda-forge 'rocksdb=$(ROCKSDB_VERSION)=*_default'
@@ -36,7 +36,7 @@ build: backend
 run: build
 	bin/varo start $(ARGS)
 
-test: test-go test-race test-clients
+test: test-go test-race test-clients test-console
 
 test-go: backend
 	go test ./...
@@ -45,9 +45,10 @@ test-race: backend
 	go test -race -short ./kv/... ./live/...
 
 CLIENTS := server/clients
+CONSOLE := server/console/web
 
-$(CLIENTS)/node_modules: $(CLIENTS)/package-lock.json
-	cd $(CLIENTS) && npm ci --no-audit --no-fund && touch node_modules
+%/node_modules: %/package-lock.json
+	cd $* && npm ci --no-audit --no-fund && touch node_modules
 
 ifneq ($(shell command -v npm),)
 test-clients: build $(CLIENTS)/node_modules
@@ -57,16 +58,32 @@ test-clients:
 	@echo "Skipping the JavaScript SDK's tests, which need Node.js 20." >&2
 endif
 
+console: $(CONSOLE)/node_modules
+	cd $(CONSOLE) && npm run build
+
+CHROMIUM ?= $(shell command -v chromium)
+
+ifneq ($(and $(CHROMIUM),$(shell command -v npm)),)
+test-console: build $(CONSOLE)/node_modules
+	cd $(CONSOLE) && CHROMIUM="$(CHROMIUM)" VARO_BIN=$(CURDIR)/bin/varo npm test
+else
+test-console:
+	@echo "Skipping the console's tests, which need Node.js 20 and Chromium." >&2
+endif
+
 GOLANGCI_LINT := .deps/bin/golangci-lint
 
 $(GOLANGCI_LINT):
 	GOFLAGS= GOBIN=$(CURDIR)/.deps/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
-lint: backend $(GOLANGCI_LINT) $(CLIENTS)/node_modules
+lint: backend $(GOLANGCI_LINT) $(CLIENTS)/node_modules $(CONSOLE)/node_modules
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "Not formatted: $$unformatted" >&2; exit 1; }
 	go vet ./...
 	$(GOLANGCI_LINT) run
 	cd $(CLIENTS) && npm run lint
+	cd $(CONSOLE) && npm run lint
 
 bench: build
 	go run ./bench -varo bin/varo $(ARGS)
+
+include docker/dist.mk

@@ -29,6 +29,8 @@ export interface Table {
 }
 
 export interface Catalog extends Place {
+  /** A connection that has this place selected. */
+  connection: Connection;
   namespaces: string[];
   databases: string[];
   tables: Table[];
@@ -57,7 +59,7 @@ export async function loadCatalog(connection: Connection, home: Place, wanted: P
   const namespace = pick(namespaces, wanted.namespace);
   const databases = namespace === undefined ? [] : await names(connection, `USE NS ${ident(namespace)}; INFO FOR NS`, 'databases', home.database);
   const database = pick(databases, wanted.database);
-  const catalog: Catalog = { namespaces, namespace, databases, database, tables: [], others: new Map() };
+  const catalog: Catalog = { connection, namespaces, namespace, databases, database, tables: [], others: new Map() };
   await select(connection, catalog);
   if (database === undefined) return catalog;
 

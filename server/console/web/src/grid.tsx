@@ -8,10 +8,10 @@ export interface Sort {
   descending: boolean;
 }
 
-const leading = ['id', 'in', 'out'];
+const leading = ['id', 'in', 'out', 'name', 'title'];
 const maxCellLength = 200;
 
-/** Lists the fields of rows and those that are declared, ids first. */
+/** Lists the fields of rows and those that are declared, with those that tell rows apart first. */
 export function columnsOf(rows: Value[], declared: string[] = []): string[] {
   const names = new Set([...declared, ...rows.flatMap((row) => entriesOf(row).map(([name]) => name))]);
   return [...leading.filter((name) => names.delete(name)), ...[...names].sort()];

@@ -44,7 +44,7 @@ export function Shell({ session, offline, signOut, expire }: { session: Session;
         {offline ? <output class="offline"><WifiOff /> The connection is lost. Trying again…</output> : <Alert message={error} />}
         {catalog && <QueryView hidden={route.view !== 'query'} token={session.token} catalog={catalog} ran={refresh} expire={expire} />}
         {catalog && route.view === 'table' && (table ? (
-          <TableView key={place + table.name} connection={session.connection} offline={offline} table={table} />
+          <TableView key={place + table.name} connection={catalog.connection} offline={offline} table={table} />
         ) : (
           <Empty icon={Database} title="No such table">
             <p>This database has no table of that name. Pick one from the list, or <a href={link('query')}>create one with a query</a>.</p>

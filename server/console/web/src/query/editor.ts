@@ -12,16 +12,18 @@ const theme = EditorView.theme({
   '.cm-scroller': { font: '13px/1.7 var(--mono)', fontVariantLigatures: 'none' },
   '.cm-content': { padding: '12px 0', caretColor: 'var(--text)' },
   '.cm-gutters': { background: 'var(--surface)', color: 'var(--muted)', border: 'none', padding: '0 6px 0 12px' },
+  // CodeMirror's own underline is an image in a data URL, which the page's policy forbids.
+  '.cm-lintRange.cm-lintRange-error': { background: 'none', textDecoration: 'underline wavy var(--danger)', textUnderlineOffset: '4px' },
   '.cm-placeholder': { color: 'var(--muted)' },
   '&.cm-focused .cm-matchingBracket': { background: 'var(--accent-soft)' },
   '.cm-tooltip, .cm-panels': { background: 'var(--surface)', color: 'var(--text)', border: '1px solid var(--border)' },
   '.cm-tooltip': { borderRadius: '8px', boxShadow: 'var(--shadow)' },
-  '.cm-tooltip.cm-tooltip-autocomplete > ul': { font: '12.5px/1.5 var(--mono)', padding: '4px', maxHeight: '16em' },
+  '.cm-tooltip.cm-tooltip-autocomplete > ul': { font: '12.5px/1.5 var(--mono)', fontVariantLigatures: 'none', padding: '4px', maxHeight: '16em', maxWidth: '460px' },
   '.cm-tooltip.cm-tooltip-autocomplete > ul > li': { padding: '4px 8px', borderRadius: '5px' },
   '.cm-tooltip.cm-tooltip-autocomplete > ul > li[aria-selected]': { background: 'var(--accent-soft)', color: 'var(--text)' },
   '.cm-completionMatchedText': { textDecoration: 'none', fontWeight: '700', color: 'var(--accent)' },
   '.cm-completionDetail': { color: 'var(--muted)', fontStyle: 'normal' },
-  '.cm-tooltip.cm-completionInfo': { padding: '8px 10px' },
+  '.cm-tooltip.cm-completionInfo': { padding: '8px 10px', width: '280px', fontSize: '13px' },
   ...Object.fromEntries(tokenClasses.map((token) => [`.${token.class}`, { color: `var(--${token.class})` }])),
 });
 

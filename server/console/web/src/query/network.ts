@@ -67,11 +67,11 @@ export function findNetwork(result: Value) {
   visit(result);
   const network = { nodes: [...nodes.values()], edges: [...edges.values()], cut };
   forceSimulation(network.nodes)
-    .force('link', forceLink(network.edges).distance(125))
-    .force('charge', forceManyBody().strength(-520))
-    .force('collide', forceCollide(42))
+    .force('link', forceLink(network.edges).distance(135))
+    .force('charge', forceManyBody().strength(-700))
+    .force('collide', forceCollide(48))
     .force('x', forceX().strength(0.015))
-    .force('y', forceY().strength(0.2))
+    .force('y', forceY().strength(0.14))
     .stop()
     .tick(300);
   return network;

@@ -17,7 +17,7 @@ export function Plan({ steps }: { steps: Value[] }) {
               <h2>{textAt(step, 'operation')}</h2>
               <dl>
                 {entriesOf(get(step, 'detail')).map(([name, detail]) => (
-                  <div key={name}><dt>{name}</dt><dd><Code text={plain(detail) ?? print(detail)} /></dd></div>
+                  <div key={name}><dt>{name}</dt><dd>{typeof detail === 'string' && name !== 'condition' ? <code>{detail}</code> : <Code text={plain(detail) ?? print(detail)} />}</dd></div>
                 ))}
               </dl>
             </div>

@@ -81,15 +81,14 @@ export function QueryView({ hidden, token, catalog, ran, expire }: Props) {
       <header class="bar">
         <h1>Query</h1>
         <span class="spacer" />
-        {recent.length > 0 && (
-          <select class="recent" aria-label="Recent queries" value="" onChange={({ currentTarget: list }) => {
-            load(list.value);
-            list.value = '';
-          }}>
-            <option value="" disabled>Recent</option>
-            {recent.map((text) => <option key={text} value={text}>{text.slice(0, 80)}</option>)}
-          </select>
-        )}
+        <select class="recent" aria-label="Open a recent query or an example" value="" onChange={({ currentTarget: list }) => {
+          load(list.value);
+          list.value = '';
+        }}>
+          <option value="" disabled>Open…</option>
+          {recent.length > 0 && <optgroup label="Recent">{recent.map((text) => <option key={text} value={text}>{text.slice(0, 80)}</option>)}</optgroup>}
+          <optgroup label="Examples">{examples.map(({ title, text }) => <option key={title} value={text}>{title}</option>)}</optgroup>
+        </select>
         <button type="button" title={`Show the plan of the statement at the cursor, without running it (${modifier}+Shift+Enter)`} onClick={explain}>
           <ListTree />Explain
         </button>

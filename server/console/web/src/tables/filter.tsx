@@ -13,8 +13,6 @@ export function FilterBar({ columns, typeOf, apply }: Props) {
   const [filter, setFilter] = useState<Filter>({ operator: 'contains', input: { type: 'string', text: '' } });
   const { error, attempt } = useAction();
   const { field, operator, input } = filter;
-  // The field stays on offer when no row that is shown has it.
-  const fields = field === undefined || columns.includes(field) ? columns : [...columns, field];
 
   function submit(next: Filter) {
     setFilter(next);
@@ -29,9 +27,9 @@ export function FilterBar({ columns, typeOf, apply }: Props) {
   return (
     <>
       <form class="bar filter" aria-label="Filter" onSubmit={onSubmit(() => submit(filter))}>
-        <select aria-label="Field" value={fields.indexOf(field!)} onChange={(event) => pickField(fields[Number(event.currentTarget.value)])}>
+        <select aria-label="Field" value={columns.indexOf(field!)} onChange={(event) => pickField(columns[Number(event.currentTarget.value)])}>
           <option value={-1}>Any field</option>
-          {fields.map((name, i) => <option key={name} value={i}>{name}</option>)}
+          {columns.map((name, i) => <option key={name} value={i}>{name}</option>)}
         </select>
         <select aria-label="Operator" value={operator} disabled={field === undefined}
           onChange={(event) => setFilter({ ...filter, operator: operators[event.currentTarget.selectedIndex] })}>

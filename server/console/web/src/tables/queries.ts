@@ -23,12 +23,12 @@ export function inputFor(v: Value): Input {
   return type && !plain(v)!.includes('\r') ? { type, text: plain(v)! } : { type: 'literal', text: print(v, '') };
 }
 
-/** Returns the type that suits a field, going by its definition and else by rows. */
-export function inputTypeOf(table: Table, rows: Value[], field: string): InputType {
+/** Returns the type that suits a field, going by its definition and else by a record. */
+export function inputTypeOf(table: Table, sample: Value, field: string): InputType {
   const declared = table.fields.find(({ name }) => name === field)?.type.replace(/\b(none|null) \| | \| (none|null)\b/g, '').replace(/^record<.*>$/, 'record');
   if (declared && declared !== 'any') return inputTypes.find((name) => name === declared) ?? 'literal';
-  const sample = rows.map((row) => get(row, field)).find((v) => v !== null && kindOf(v) !== 'none');
-  return sample === undefined ? 'string' : inputFor(sample).type;
+  const seen = get(sample, field);
+  return seen === null || kindOf(seen) === 'none' ? 'string' : inputFor(seen).type;
 }
 
 /** Adds an input to variables, and returns the expression that stands for it. */

@@ -6,7 +6,7 @@ import { columnsOf, Grid, type Sort } from '../grid';
 import { count } from '../print';
 import { link } from '../route';
 import { Alert, Empty, Pager, pageRows } from '../ui';
-import { get, itemsOf, type Value } from '../value';
+import { entriesOf, type Fields, get, itemsOf, type Value } from '../value';
 import { FilterBar } from './filter';
 import { countQuery, everything, inputTypeOf, pageQuery } from './queries';
 import { RecordForm } from './record';
@@ -27,9 +27,13 @@ export function TableView({ connection, offline, table }: { connection: Connecti
   const found = itemsOf(answer.value ?? []);
   const rows = found.slice(0, pageRows);
   const total = counted === undefined ? undefined : itemsOf(counted).reduce((sum: number, group) => sum + Number(get(group, 'count')), 0);
+  // The filter and the form still know the fields when no record matches.
+  const [sample] = useState<Fields>(new Map());
+  for (const [name, value] of rows.flatMap(entriesOf)) sample.set(name, value ?? sample.get(name) ?? null);
   const ends = table.role === 'relation' ? ['in', 'out'] : [];
-  const columns = columnsOf(rows, ['id', ...ends, ...table.fields.flatMap(({ name }) => name ?? [])]);
-  const typeOf = (field: string) => (field === 'id' || ends.includes(field) ? 'record' : inputTypeOf(table, rows, field));
+  const declared = ['id', ...ends, ...table.fields.flatMap(({ name }) => name ?? [])];
+  const columns = columnsOf([sample], declared);
+  const typeOf = (field: string) => (field === 'id' || ends.includes(field) ? 'record' : inputTypeOf(table, sample, field));
   const listening = live && !stopped && !offline;
 
   const edit = (row?: Value) => setEditing({ row, opener: document.activeElement });
@@ -64,7 +68,7 @@ export function TableView({ connection, offline, table }: { connection: Connecti
       {!offline && <Alert message={answer.error ?? (live && stopped ? `Live updates have stopped: ${stopped}` : undefined)} />}
       {rows.length > 0 ? (
         <>
-          <Grid label="Records" columns={columns} rows={rows} sort={sort} sortBy={sortBy} open={edit} changed={changed} />
+          <Grid label="Records" columns={columnsOf(rows, declared)} rows={rows} sort={sort} sortBy={sortBy} open={edit} changed={changed} />
           <Pager page={page} shown={rows.length} total={total} more={found.length > pageRows} turn={setPage} />
         </>
       ) : answer.value === undefined ? null : page > 0 ? (
