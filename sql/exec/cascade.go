@@ -24,9 +24,14 @@ func (c *compiler) referenceField(field *catalog.Field) *referenceField {
 	return &referenceField{field, root, c.value(field.Def.Reference.Then)}
 }
 
-// reference returns the REFERENCE field that a reference key names.
+// reference returns the REFERENCE field that a reference key names, or nil.
 func (tb *table) reference(root string) *referenceField {
-	return tb.references[slices.IndexFunc(tb.references, func(field *referenceField) bool { return field.root == root })]
+	for _, field := range tb.references {
+		if field.root == root {
+			return field
+		}
+	}
+	return nil
 }
 
 // targets returns the records that a row references through the field, by their encoded ids.
@@ -46,6 +51,9 @@ func (f *referenceField) targets(row value.Value) map[string]*value.RecordID {
 }
 
 func (t *Tx) updateReferences(tb *table, field *referenceField, id, before, after value.Value) error {
+	if value.Identical(before.Get(field.root), after.Get(field.root)) {
+		return nil
+	}
 	g, reference := t.graph(tb.db), graph.Reference{Source: id, Field: field.root}
 	old, current := field.targets(before), field.targets(after)
 	for key, target := range old {
@@ -153,10 +161,12 @@ func (t *Tx) resolveReferencesTo(id value.Value) (rejections []rejection, err er
 		if err != nil {
 			return nil, err
 		}
-		if ch.stored == nil || ch.table.Def.View != nil {
+		// What an earlier reference set off may have taken this one away.
+		field := ch.table.reference(reference.Field)
+		if field == nil || ch.table.Def.View != nil || !slices.ContainsFunc(asItems(ch.before.Get(field.root)), func(held value.Value) bool { return value.Same(held, id) }) {
 			continue
 		}
-		switch field := ch.table.reference(reference.Field); field.Def.Reference.OnDelete {
+		switch field.Def.Reference.OnDelete {
 		case syntax.OnDeleteReject:
 			rejections = append(rejections, rejection{reference.Source, id})
 		case syntax.OnDeleteCascade:

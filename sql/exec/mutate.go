@@ -160,6 +160,9 @@ func (m *mutation) create(w *writer, name string) error {
 	// UPSERT on a table updates the record that holds its unique values.
 	err = w.undoable(func() error { return m.createWithID(w, tb, id, operands) })
 	if duplicate, ok := errors.AsType[*ordered.Duplicate](err); ok && m.data.given(operands, "id").IsNone() && duplicate.Record.Record().Table == name {
+		if m.where != nil {
+			return nil // That record has just failed the WHERE.
+		}
 		return m.createWithID(w, tb, duplicate.Record, operands)
 	}
 	return err

@@ -1,6 +1,8 @@
 package exec
 
 import (
+	"slices"
+
 	"github.com/varodb/varo/sql/syntax"
 	"github.com/varodb/varo/sql/value"
 )
@@ -28,8 +30,6 @@ var relations = map[syntax.Op]relation{
 	syntax.OpContainsAll:  value.ContainsAll,
 	syntax.OpContainsAny:  value.ContainsAny,
 	syntax.OpContainsNone: negated(value.ContainsAny),
-	syntax.OpInside:       flipped(value.Contains),
-	syntax.OpNotInside:    flipped(negated(value.Contains)),
 	syntax.OpAllInside:    flipped(value.ContainsAll),
 	syntax.OpAnyInside:    flipped(value.ContainsAny),
 	syntax.OpNoneInside:   flipped(negated(value.ContainsAny)),
@@ -64,6 +64,9 @@ func (c *compiler) binary(e *syntax.Binary) evalFunc {
 			return right(t)
 		}
 	}
+	if e.Op == syntax.OpInside || e.Op == syntax.OpNotInside {
+		return inside(left, right, e.Op == syntax.OpInside)
+	}
 	relate, calculate := relations[e.Op], arithmetics[e.Op]
 	return func(t *Tx) (value.Value, error) {
 		a, err := left(t)
@@ -79,6 +82,55 @@ func (c *compiler) binary(e *syntax.Binary) evalFunc {
 		}
 		return t.made(calculate(a, b))
 	}
+}
+
+// inside compiles IN, or NOT IN if wanted is false.
+func inside(left, right evalFunc, wanted bool) evalFunc {
+	return func(t *Tx) (value.Value, error) {
+		item, err := left(t)
+		if err != nil {
+			return value.None, err
+		}
+		holder, err := right(t)
+		if err != nil {
+			return value.None, err
+		}
+		if holder.IsList() && holder.Len() >= value.WorthSorting {
+			return value.Bool(t.searched.contains(holder, item) == wanted), nil
+		}
+		return value.Bool(value.Contains(holder, item) == wanted), nil
+	}
+}
+
+// searchedLists are the long lists that IN met last. One that is searched for
+// row after row gets sorted, so the time does not grow with rows times elements.
+type searchedLists []searchedList
+
+type searchedList struct {
+	items    []value.Value // Lists are immutable, so their address tells them apart.
+	searches int
+	search   func(value.Value) bool
+}
+
+const maxSearchedLists = 4
+
+func (s *searchedLists) contains(list, item value.Value) bool {
+	items := list.Items()
+	at := slices.IndexFunc(*s, func(l searchedList) bool { return &l.items[0] == &items[0] && len(l.items) == len(items) })
+	met := searchedList{items: items}
+	if at >= 0 {
+		met = (*s)[at]
+		*s = slices.Delete(*s, at, at+1)
+	} else if len(*s) == maxSearchedLists {
+		*s = slices.Delete(*s, 0, 1)
+	}
+	if met.searches++; met.searches == value.WorthSorting {
+		met.search = value.Searcher(list)
+	}
+	if *s = append(*s, met); met.search != nil {
+		return met.search(item)
+	}
+	return value.Contains(list, item)
 }
 
 func (c *compiler) unary(e *syntax.Unary) evalFunc {

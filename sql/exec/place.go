@@ -110,13 +110,22 @@ func (t *Tx) editAt(v value.Value, p place, e *edit) (_ value.Value, err error) 
 		}
 		return v, err
 	case v.Kind() == value.KindObject && step.cond == nil && !step.last:
-		for _, field := range v.Fields() {
-			if v, err = t.editField(v, field.Name, rest, e); err != nil {
-				return value.None, err
-			}
-		}
+		return t.editEveryField(v, rest, e)
 	}
 	return v, nil
+}
+
+func (t *Tx) editEveryField(object value.Value, rest place, e *edit) (_ value.Value, err error) {
+	if len(rest) == 0 && e.apply == nil {
+		return value.Object(nil), nil
+	}
+	fields := object.CloneFields(0)
+	for i := range fields {
+		if fields[i].Value, err = t.editAt(fields[i].Value, rest, e); err != nil {
+			return value.None, err
+		}
+	}
+	return value.Object(fields), nil
 }
 
 func (t *Tx) editField(v value.Value, name string, rest place, e *edit) (value.Value, error) {

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -90,13 +91,30 @@ func repeatsInside(body []syntax.Part) bool {
 
 func isDeadEnd(v value.Value) bool { return v.IsNullish() || v.IsList() && len(v.Items()) == 0 }
 
+// leadsOn refuses what a recursion cannot go on from.
+func leadsOn(reached ...value.Value) error {
+	for _, v := range reached {
+		if v.IsList() {
+			if err := leadsOn(v.Items()...); err != nil {
+				return err
+			}
+		} else if v.Kind() != value.KindRecord && !v.IsNullish() {
+			return fmt.Errorf("a recursive path must lead to record ids, but found %s", v)
+		}
+	}
+	return nil
+}
+
 // advance takes one step from v, and drops the dead ends.
 func (r *recursion) advance(t *Tx, v value.Value) (value.Value, error) {
 	next, err := r.body(t, v)
 	if err != nil || !next.IsList() {
-		return next, err
+		return next, cmp.Or(err, leadsOn(next))
 	}
 	items := slices.DeleteFunc(flattened(value.Array(next.Items())).Items(), isDeadEnd)
+	if err := leadsOn(items...); err != nil {
+		return value.None, err
+	}
 	return value.Array(items), t.checkWidth(items, len(items))
 }
 
@@ -306,6 +324,8 @@ func repeatStep(t *Tx, v value.Value) (value.Value, error) {
 		return value.None, errDeadEnd
 	case isDeadEnd(v):
 		return v, nil
+	case leadsOn(v) != nil:
+		return value.None, leadsOn(v)
 	case at.depth == at.max:
 		return v, at.exhausted()
 	}

@@ -83,6 +83,9 @@ func (t *Tx) descendField(rule *fieldRule, depth int, v fieldValues, visit field
 		if !differs {
 			continue
 		}
+		if !isObject && !v.now.IsNullish() {
+			return value.None, false, fmt.Errorf("the field `%s` cannot be set inside a value of type %s", rule.Name, v.now.Kind())
+		}
 		if !changed && isObject {
 			fields = v.now.CloneFields(1)
 		}

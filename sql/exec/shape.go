@@ -25,7 +25,7 @@ func shapeOf(table *catalog.Table) *shape {
 		for _, part := range field.Path.Parts {
 			at = at.child(part)
 		}
-		at.open = field.Def.Flexible || !hasBareObject(field.Def.Type)
+		at.open = field.Def.Flexible || field.Def.Type != nil && !hasBareObject(field.Def.Type)
 	}
 	return root
 }

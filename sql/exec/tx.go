@@ -40,6 +40,7 @@ type Tx struct {
 
 	returned    value.Value // Travels beside errReturn.
 	recursion   *recursionState
+	searched    searchedLists
 	depth       int
 	ticks       uint
 	writes      uint64 // How many records have changed.
@@ -50,6 +51,7 @@ type Tx struct {
 	eventDepth  int  // How many asynchronous events led to this transaction.
 	cascade     *cascade
 	afterCommit []func() error
+	wakesEvents bool                 // An action in afterCommit does.
 	backlogs    []*backlogGrowth     // Each has an action in afterCommit.
 	lives       []*live.Subscription // Started by the attempt in hand.
 
@@ -84,7 +86,7 @@ type authority struct {
 // begin starts an attempt in txn.
 func (t *Tx) begin(txn kv.Txn) {
 	t.txn, t.catalog, t.db = txn, t.engine.catalog.Open(txn), nil
-	t.afterCommit, t.backlogs = nil, nil
+	t.afterCommit, t.backlogs, t.wakesEvents = nil, nil, false
 	t.cancelLives(0)
 }
 
@@ -96,7 +98,7 @@ func (t *Tx) undoable(work func() error) error {
 		t.txn.RollbackTo(savepoint)
 		t.catalog.Reset()
 		t.cancelLives(lives)
-		t.db, t.afterCommit, t.backlogs = nil, t.afterCommit[:pending], nil
+		t.db, t.afterCommit, t.backlogs, t.wakesEvents = nil, t.afterCommit[:pending], nil, false
 	}
 	return err
 }

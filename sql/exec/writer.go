@@ -177,14 +177,18 @@ func (w *writer) draft(ch *change, d *data, operands []value.Value) (err error) 
 			return err
 		}
 	}
+	// An index in a place, as in SET counts[kind], reads the row as an operand does.
+	outer := w.row
+	defer func() { w.row = outer }()
+	if w.row.this, w.row.inRow = ch.before, true; w.restricted(auth.Edit) {
+		w.row.this = ch.visible
+	}
 	if ch.after, err = d.apply(w.Tx, ch.before, operands); err != nil {
 		return err
 	}
 	ch.keepsReadOnly = d.kind == dataContent
 	if len(ch.table.events) > 0 {
-		if ch.input, err = d.input(w.Tx, operands); err != nil {
-			return err
-		}
+		ch.input = d.input(operands, ch.after)
 	}
 	if given := ch.after.Get("id"); !value.Identical(given, ch.id) {
 		if named, err := newID(ch.table.Name, given); !given.IsNone() && (err != nil || !value.Same(named, ch.id)) {
@@ -204,15 +208,15 @@ func refuseReadingPatch(operations value.Value) error {
 	return nil
 }
 
-// input is an event's $input: the fields that the statement gave.
-func (d *data) input(t *Tx, operands []value.Value) (value.Value, error) {
+// input is an event's $input: what the statement gave or, for SET, the row that it drafted.
+func (d *data) input(operands []value.Value, drafted value.Value) value.Value {
 	switch d.kind {
 	case dataUnset:
-		return value.None, nil
+		return value.None
 	case dataSet:
-		return d.apply(t, value.None, operands)
+		return drafted
 	}
-	return operands[0], nil
+	return operands[0]
 }
 
 // pinEnds gives an edge its in and out, which never change once it exists.

@@ -67,7 +67,7 @@ func array[T any](items []T, convert func(T) value.Value) value.Value {
 	return value.Array(each(items, convert))
 }
 
-func source(e syntax.Expr) value.Value { return value.String(syntax.Print(e)) }
+func source(e syntax.Expr) value.Value { return value.String(syntax.PrintClause(e)) }
 
 // permission is true for FULL, false for NONE, or the text of the condition.
 func permission(p syntax.Permission) value.Value {

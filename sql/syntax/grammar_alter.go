@@ -100,7 +100,7 @@ type fieldChangeGrammar struct {
 	Always      bool              `parser:"| 'DEFAULT' @'ALWAYS'?"`
 	Default     Expr              `parser:"  @@"`
 	Reference   *referenceGrammar `parser:"| @@"`
-	Permissions fieldPermissions  `parser:"| 'PERMISSIONS' @@"`
+	Permissions newPermissions    `parser:"| 'PERMISSIONS' @@"`
 	Comment     aText             `parser:"| 'COMMENT' @@"`
 }
 
@@ -109,6 +109,13 @@ type alterFieldGrammar struct {
 	Name     aPath                `parser:"@@"`
 	On       onTableGrammar       `parser:"@@"`
 	Clauses  []fieldChangeGrammar `parser:"@@*"`
+}
+
+// newPermissions are a field's in ALTER, which allows nothing that they leave out.
+type newPermissions struct{ All *Permissions }
+
+func (o *newPermissions) Parse(t tokens) error {
+	return handOver(t, &o.All, func(p *parser) *Permissions { return p.permissions(permissionNames[:3], Permission{}) })
 }
 
 func (g *alterFieldGrammar) build(*parser, int) Expr {

@@ -16,6 +16,14 @@ func Print(e Expr) string {
 	return string(p.text)
 }
 
+// PrintClause is Print for an expression that follows a keyword, where a
+// comparison with a parameter cannot be taken for an assignment.
+func PrintClause(e Expr) string {
+	var p printer
+	p.parenthesizedIf(false, e)
+	return string(p.text)
+}
+
 // PrintParts returns the text of a path from the current row.
 func PrintParts(parts []Part) string { return Print(&Path{Parts: parts}) }
 

@@ -32,7 +32,8 @@ func ContainsAll(a, b Value) bool {
 	if !b.IsList() {
 		return containsWhole(a, b)
 	}
-	return !slices.ContainsFunc(b.Items(), func(item Value) bool { return !Contains(a, item) })
+	contains := containsMany(a, b.Len())
+	return !slices.ContainsFunc(b.Items(), func(item Value) bool { return !contains(item) })
 }
 
 // ContainsAny is the CONTAINSANY operator.
@@ -40,7 +41,32 @@ func ContainsAny(a, b Value) bool {
 	if !b.IsList() {
 		return containsWhole(a, b)
 	}
-	return slices.ContainsFunc(b.Items(), func(item Value) bool { return Contains(a, item) })
+	return slices.ContainsFunc(b.Items(), containsMany(a, b.Len()))
+}
+
+// WorthSorting is both the length of a list and the number of searches in it from
+// which sorting it first takes less time.
+const WorthSorting = 32
+
+func containsMany(a Value, searches int) func(Value) bool {
+	if searches >= WorthSorting && a.IsList() && a.Len() >= WorthSorting {
+		return Searcher(a)
+	}
+	return func(item Value) bool { return Contains(a, item) }
+}
+
+// Searcher returns Contains for one list, in logarithmic time unless a regex takes part.
+func Searcher(list Value) func(Value) bool {
+	sorted := slices.Clone(list.Items())
+	slices.SortFunc(sorted, Compare)
+	hasRegex := slices.ContainsFunc(sorted, func(item Value) bool { return item.kind == KindRegex })
+	return func(item Value) bool {
+		if item.kind == KindRegex || hasRegex && item.kind == KindString {
+			return AnyEqual(list, item)
+		}
+		_, found := slices.BinarySearchFunc(sorted, item, Compare)
+		return found
+	}
 }
 
 // containsWhole lets a lone string stand for a list of one against a string.
