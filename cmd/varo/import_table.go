@@ -122,7 +122,7 @@ func importTable(cmd *cobra.Command, r *remote, name string, source io.Reader, o
 	watched := &watchedFile{File: source.(*os.File), bar: newProgress(cmd, "checking", tabular.OpenPasses*sizeOf(source))}
 	file, err := tabular.Open(watched, table, options)
 	if watched.bar.close(); err != nil {
-		return fmt.Errorf("%w\nNothing was imported", err)
+		return fmt.Errorf("nothing was imported: %w", err)
 	}
 	for _, note := range file.Notes {
 		cmd.PrintErrln(note)
@@ -130,7 +130,7 @@ func importTable(cmd *cobra.Command, r *remote, name string, source io.Reader, o
 	watched.bar = newProgress(cmd, "importing", sizeOf(source))
 	err = r.importRows(cmd.Context(), file)
 	if watched.bar.close(); err != nil {
-		return fmt.Errorf("%w\nEach row of the file is one statement", err)
+		return fmt.Errorf("%w (each row of the file is one statement)", err)
 	}
 	cmd.PrintErrf("Imported %s into %s.\n", english.Plural(file.Rows, "row", ""), name)
 	return nil

@@ -92,6 +92,9 @@ func (in *insertion) insertRow(w *writer, into string, row value.Value) error {
 		}
 	}
 	tb, err := w.tableToFill(into)
+	if tb == nil && err == nil && w.importing {
+		return w.importViewRow(into, row)
+	}
 	if tb == nil {
 		return err
 	}

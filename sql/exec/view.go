@@ -133,10 +133,7 @@ func (t *Tx) updateGroups(v *materializedView, source *change) error {
 		return err
 	}
 	changed, err := v.groups.Move(t.txn, source.id, next)
-	for i := 0; i < len(changed) && err == nil; i++ {
-		err = t.writeGroup(v, changed[i])
-	}
-	return err
+	return t.writeGroups(v, changed, err)
 }
 
 // summary returns the row of a group, or NONE.

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/varodb/varo/kv"
@@ -11,6 +12,7 @@ import (
 	"github.com/varodb/varo/sql/keys"
 	"github.com/varodb/varo/sql/syntax"
 	"github.com/varodb/varo/sql/value"
+	"github.com/varodb/varo/sql/view"
 )
 
 // An INSERT ends at whichever of these it reaches first.
@@ -26,9 +28,9 @@ const (
 )
 
 // Export writes db, as tx sees it, as SurrealQL that restores it. It holds one
-// batch of records at a time. Views come after all tables, without their rows,
-// so that an import builds each once. Grants and the files of buckets are not
-// exported.
+// batch of records at a time. Views come after all tables, without the rows
+// that an import can derive, so that it builds each once. Grants and the files
+// of buckets are not exported.
 func Export(w io.Writer, tx kv.Txn, db *catalog.Database, opts ExportOptions) error {
 	e := &exporter{out: bufio.NewWriterSize(w, 64<<10), tx: tx, db: db, opts: opts, done: map[string]bool{}}
 	e.heading("OPTION")
@@ -151,7 +153,7 @@ func (e *exporter) table(t *catalog.Table) {
 	indexes, lateIndexes := indexStatements(t)
 	e.group(indexes)
 	e.group(each(t.Events, func(event *catalog.Event) string { return syntax.Print(event.Def) }))
-	if t.Def.View == nil && !e.opts.SkipRecords {
+	if (t.Def.View == nil || OutlivesSource(e.db, t)) && !e.opts.SkipRecords {
 		e.heading("TABLE DATA: " + t.Name)
 		e.records(t)
 		e.printf("\n")
@@ -201,32 +203,46 @@ type insert struct {
 	count int
 }
 
+// OutlivesSource reports whether t is a view that selects from a DROP table, and
+// so holds rows that cannot be derived again.
+func OutlivesSource(db *catalog.Database, t *catalog.Table) bool {
+	return slices.ContainsFunc(t.Sources(), func(name string) bool { return db.Tables[name] != nil && db.Tables[name].Def.Drop })
+}
+
 func (e *exporter) records(t *catalog.Table) {
 	plain, edges := &insert{verb: "INSERT"}, &insert{verb: "INSERT RELATION"}
-	err := e.tx.Scan(keys.RecordRange(t.Space, nil), func(batch []kv.Entry) (bool, error) {
-		for _, stored := range batch {
-			record, into := value.Encoded(stored.Value), plain
+	var err error
+	if t.Def.View != nil && t.Def.View.Group != nil {
+		plain.verb = "INSERT INTO " + syntax.Print(&syntax.TableName{Name: t.Name})
+		err = view.Groups{Space: t.ViewSpace}.Contributions(e.tx, func(row value.Value) error { return e.add(plain, row) })
+	} else {
+		err = kv.Each(e.tx, keys.RecordRange(t.Space, nil), func(stored kv.Entry) error {
+			record := value.Encoded(stored.Value)
 			if edge, err := e.isEdge(t, record); err != nil {
-				return false, err
+				return err
 			} else if edge {
-				into = edges
+				return e.add(edges, record)
 			}
-			if into.count > 0 {
-				into.rows = append(into.rows, ", "...)
-			}
-			// A value's own text does not always parse back: a table's name reads as a field.
-			into.rows = append(into.rows, syntax.Print(&syntax.Literal{Value: record})...)
-			if into.count++; into.count == exportBatchRows || len(into.rows) >= exportBatchBytes {
-				e.flush(into)
-			}
-		}
-		return e.err == nil, nil
-	})
+			return e.add(plain, record)
+		})
+	}
 	if err != nil && e.err == nil {
 		e.err = fmt.Errorf("export the table '%s': %w", t.Name, err)
 	}
 	e.flush(plain)
 	e.flush(edges)
+}
+
+func (e *exporter) add(into *insert, row value.Value) error {
+	if into.count > 0 {
+		into.rows = append(into.rows, ", "...)
+	}
+	// A value's own text does not always parse back: a table's name reads as a field.
+	into.rows = append(into.rows, syntax.Print(&syntax.Literal{Value: row})...)
+	if into.count++; into.count == exportBatchRows || len(into.rows) >= exportBatchBytes {
+		e.flush(into)
+	}
+	return e.err
 }
 
 func (e *exporter) flush(statement *insert) {

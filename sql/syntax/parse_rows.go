@@ -45,7 +45,13 @@ func (r *dataReader) value() value.Value {
 	case c == '{' && r.opensObject():
 		return r.object()
 	}
-	v, ok := constant(r.fieldExpr())
+	var e Expr
+	if end := wordEnd(r.src, r.pos); isWordStart(r.peek()) && byteAt(r.src, end) == ':' && byteAt(r.src, end+1) != ':' {
+		e = r.recordID() // SurrealDB's exports leave a table named true or select unquoted here.
+	} else {
+		e = r.fieldExpr()
+	}
+	v, ok := constant(e)
 	if !ok {
 		r.expected("a literal value")
 	}

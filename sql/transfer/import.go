@@ -6,6 +6,7 @@
 package transfer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/varodb/varo/kv/budget"
 	"github.com/varodb/varo/sql/exec"
 	"github.com/varodb/varo/sql/fault"
 	"github.com/varodb/varo/sql/syntax"
@@ -30,6 +32,9 @@ const (
 type Stopped struct {
 	Line int // Of the first statement that was not kept.
 	Kept int // How many statements were.
+	// After says that the statement on Line was kept too, and that what failed is
+	// the filling of a view, which waited for it.
+	After bool
 	// Ran says that the statement failed, and not the reading of the file.
 	Ran   bool
 	Cause error
@@ -37,10 +42,12 @@ type Stopped struct {
 
 func (s *Stopped) Error() string {
 	kept := fmt.Sprintf("the %d statements before that one, and nothing from it on", s.Kept)
-	switch s.Kept {
-	case 0:
+	switch {
+	case s.After:
+		return fmt.Sprintf("the import stopped after the statement on line %d, and kept the %d statements up to there, but could not fill a view: %v", s.Line, s.Kept, s.Cause)
+	case s.Kept == 0:
 		kept = "nothing"
-	case 1:
+	case s.Kept == 1:
 		kept = "the statement before that one, and nothing from it on"
 	}
 	return fmt.Sprintf("the import stopped at the statement on line %d; it kept %s: %v", s.Line, kept, s.Cause)
@@ -57,14 +64,18 @@ type unit struct {
 	// adds marks a statement that adds records. Neighbours of that kind share a
 	// transaction, and so a sync.
 	adds bool
+	// extra marks work for a view that follows the statement on line.
+	extra bool
 }
 
 // Import runs a stream of SurrealQL. It parses on the caller's goroutine, while
 // another runs the statements that came before. Its error is a *Stopped.
-func Import(ctx context.Context, request exec.Request, r io.Reader) error {
+func Import(ctx context.Context, request exec.Request, r io.Reader, memory *budget.Pool) error {
 	ctx, stopReading := context.WithCancel(ctx)
 	defer stopReading()
 	im := &importer{request: request, units: make(chan unit, aheadUnits), room: semaphore.NewWeighted(aheadBytes)}
+	metered := &meter{ctx: ctx, r: r, pool: memory, account: memory.Account()}
+	defer metered.account.Close()
 	ran := make(chan *Stopped, 1)
 	go func() {
 		defer stopReading()
@@ -76,7 +87,7 @@ func Import(ctx context.Context, request exec.Request, r io.Reader) error {
 			close(im.units)
 			failed = <-ran
 		}()
-		unread = im.read(ctx, r)
+		unread = im.read(ctx, metered)
 	}()
 	if failed == nil {
 		if failed = unread; failed == nil {
@@ -91,11 +102,12 @@ type importer struct {
 	request exec.Request
 	units   chan unit
 	room    *semaphore.Weighted
+	views   viewOrder
 	kept    int // Belongs to run until that returns.
 }
 
 // read queues the units of r.
-func (im *importer) read(ctx context.Context, r io.Reader) *Stopped {
+func (im *importer) read(ctx context.Context, r *meter) *Stopped {
 	var next unit
 	var trees []syntax.Expr
 	for piece, err := range syntax.SplitStatements(&wholeExport{r: r}) {
@@ -104,20 +116,47 @@ func (im *importer) read(ctx context.Context, r io.Reader) *Stopped {
 		}
 		var parsed []syntax.Expr
 		if err == nil {
+			err = r.admit(piece.Text, len(trees) == 0)
+		}
+		if err == nil {
 			parsed, err = parse(piece)
 		}
 		next.bytes = min(next.bytes+int64(len(piece.Text)), aheadBytes)
 		if trees = append(trees, parsed...); err == nil && !isOpenBlock(trees) {
-			err, trees = im.queue(ctx, next, trees), nil
+			err, trees = im.admit(ctx, next, trees, piece), nil
 		}
 		if err != nil {
 			return &Stopped{Line: next.line, Cause: err}
 		}
 	}
-	if err := im.queue(ctx, next, trees); err != nil { // A block that lacks its COMMIT.
+	next.statements = len(trees)
+	err := im.queue(ctx, next, trees) // A block that lacks its COMMIT.
+	for _, definition := range im.views.rebuilds() {
+		err = cmp.Or(err, im.queue(ctx, unit{line: next.line, extra: true}, []syntax.Expr{definition}))
+	}
+	if err != nil {
 		return &Stopped{Line: next.line, Cause: err}
 	}
 	return nil
+}
+
+// admit queues a unit of the file, and after it the rows that views waited to take.
+func (im *importer) admit(ctx context.Context, u unit, trees []syntax.Expr, last syntax.Piece) (err error) {
+	var again []syntax.Piece
+	if u.statements = len(trees); len(trees) == 1 {
+		again, err = im.views.observe(trees[0], last)
+	} else if len(trees) > 1 {
+		im.views.forget()
+	}
+	if err == nil {
+		err = im.queue(ctx, u, trees)
+	}
+	for i := 0; i < len(again) && err == nil; i++ {
+		if trees, err = parse(again[i]); err == nil {
+			err = im.queue(ctx, unit{line: u.line, extra: true, bytes: min(int64(len(again[i].Text)), aheadBytes)}, trees)
+		}
+	}
+	return err
 }
 
 // parse counts the lines of a mistake from the start of the file.
@@ -146,7 +185,7 @@ func (im *importer) queue(ctx context.Context, u unit, trees []syntax.Expr) (err
 	if len(trees) == 0 {
 		return nil
 	}
-	u.statements, u.adds = len(trees), len(trees) == 1 && addsRecords(trees[0])
+	u.adds = len(trees) == 1 && addsRecords(trees[0]) && !u.extra
 	if u.program, err = exec.Compile(trees); err != nil {
 		return err
 	}
@@ -190,7 +229,7 @@ func (im *importer) run() *Stopped {
 			continue
 		}
 		if cause := im.request.Run(u.program, nil).Cause(); cause != nil {
-			return &Stopped{Line: u.line, Ran: true, Cause: cause}
+			return &Stopped{Line: u.line, After: u.extra, Ran: true, Cause: cause}
 		}
 		im.kept += u.statements
 		im.room.Release(u.bytes)

@@ -22,13 +22,6 @@ func ExportTable(w io.Writer, tx kv.Txn, db *catalog.Database, name string, form
 		table.Fields = append(table.Fields, tabular.FieldOf(field.Path, field.Def))
 	}
 	return tabular.Write(w, format, table, func(visit func(value.Value) error) error {
-		return tx.Scan(keys.RecordRange(stored.Space, nil), func(batch []kv.Entry) (bool, error) {
-			for _, entry := range batch {
-				if err := visit(value.Encoded(entry.Value)); err != nil {
-					return false, err
-				}
-			}
-			return true, nil
-		})
+		return kv.Each(tx, keys.RecordRange(stored.Space, nil), func(entry kv.Entry) error { return visit(value.Encoded(entry.Value)) })
 	})
 }

@@ -144,6 +144,31 @@ func TestImportOfViewsAndEdgesBeforeTheirSources(t *testing.T) {
 	}
 }
 
+func TestImportOfViewsThatNeedLaterTables(t *testing.T) {
+	engine := sqltest.Open(t, "memory")
+	session := sqltest.Root(t, engine, "test")
+	const file = `OPTION IMPORT;
+		DEFINE TABLE a AS SELECT by.name AS name FROM post;
+		INSERT [ { id: a:1, name: 'Ann' } ];
+		DEFINE TABLE b AS SELECT k, count() AS n, math::sum(x) AS sum, math::mean(x) AS mean, math::max(x) AS top FROM reading GROUP BY k;
+		INSERT [ { id: b:['x'], k: 'x', mean: 2f, n: 3, sum: 6, top: 3 } ];
+		DEFINE TABLE c AS SELECT x FROM reading;
+		INSERT [ { id: c:1, x: 3 } ];
+		DEFINE TABLE post; INSERT [ { id: post:1, by: true:1 } ];
+		DEFINE TABLE reading DROP;
+		DEFINE TABLE ` + "`true`" + `; INSERT [ { id: true:1, name: 'Ann' } ];`
+	if err := load(t, session, strings.NewReader(file)); err != nil {
+		t.Fatal(err)
+	}
+	expect(t, session, "SELECT * FROM a, b, c", "[{ id: a:1, name: 'Ann' }, { id: b:['x'], k: 'x', mean: 2f, n: 3, sum: 6, top: 3 }, { id: c:1, x: 3 }]")
+	expect(t, session, "CREATE reading SET k = 'x', x = 10; SELECT n, sum, mean, top FROM b", "[{ mean: 4f, n: 4, sum: 16, top: 10 }]")
+
+	err := load(t, sqltest.Root(t, engine, "other"), strings.NewReader(strings.Replace(file, "math::max", "math::stddev", 1)))
+	if err == nil || !strings.Contains(err.Error(), "line 9") || !strings.Contains(err.Error(), "the view 'b'") {
+		t.Errorf("a view that cannot go on gives %v", err)
+	}
+}
+
 var definitions = []string{
 	"DEFINE TABLE a_all AS SELECT v FROM t",
 	"DEFINE TABLE a_count AS SELECT count() AS n, k FROM t, u GROUP BY k",
@@ -154,6 +179,8 @@ var definitions = []string{
 	"DEFINE EVENT log ON t WHEN $event = 'CREATE' THEN (CREATE log SET of = $after.k)",
 	"DEFINE FUNCTION fn::f($a: int) { RETURN $a + 1; } COMMENT 'a; b'",
 	"DEFINE PARAM $p VALUE $v",
+	"DEFINE TABLE sink DROP; DEFINE TABLE a_kept AS SELECT v FROM sink; DEFINE TABLE a_sum AS SELECT k, count() AS n, math::variance(k) AS s FROM sink GROUP BY k",
+	"CREATE sink SET k = $k, v = $v; CREATE sink SET k = 1",
 	"CREATE `odd name; --`:1 SET v = $v",
 }
 

@@ -45,7 +45,10 @@ type Group struct {
 // none if its contribution is unchanged. It refuses a new argument of a kind that
 // its function cannot use, but never a missing one.
 func (g Groups) Move(tx kv.Txn, source value.Value, next *Contribution) ([]Group, error) {
-	row := sourcePart(source)
+	return g.move(tx, sourcePart(source), next)
+}
+
+func (g Groups) move(tx kv.Txn, row []byte, next *Contribution) ([]Group, error) {
 	before, err := tx.Get(g.key(sectionRows, row))
 	if err != nil {
 		return nil, err
