@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"context"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
@@ -11,8 +12,11 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/crypto/argon2"
+
+	"github.com/varodb/varo/kv/budget"
 )
 
 // VerifyPassword's errors.
@@ -33,6 +37,24 @@ const (
 // flood of sign-ins must leave both for queries.
 var hashing = make(chan struct{}, min(4, max(1, runtime.GOMAXPROCS(0)/2)))
 
+var hashMemory atomic.Pointer[budget.Pool]
+
+// LimitHashing makes all the password hashes of the process fit in pool together.
+func LimitHashing(pool *budget.Pool) { hashMemory.Store(pool) }
+
+// WithHashMemory runs work, a hash that needs bytes, once there is room for it.
+func WithHashMemory(bytes int64, work func()) error {
+	if pool := hashMemory.Load(); pool != nil {
+		account := pool.Account()
+		defer account.Close()
+		if err := account.Await(context.Background(), bytes); err != nil {
+			return err
+		}
+	}
+	work()
+	return nil
+}
+
 var hashEncoding = base64.RawStdEncoding
 
 // passwordHash is a parsed PHC string.
@@ -49,8 +71,12 @@ func HashPassword(password string) (string, error) {
 	if _, err := rand.Read(h.salt); err != nil {
 		return "", fmt.Errorf("make a salt: %w", err)
 	}
+	digest, err := h.derive(password, digestBytes)
+	if err != nil {
+		return "", err
+	}
 	return fmt.Sprintf("$%s$v=%d$m=%d,t=%d,p=%d$%s$%s", h.variant, argon2.Version, h.memoryKiB, h.passes, h.threads,
-		hashEncoding.EncodeToString(h.salt), hashEncoding.EncodeToString(h.derive(password, digestBytes))), nil
+		hashEncoding.EncodeToString(h.salt), hashEncoding.EncodeToString(digest)), nil
 }
 
 // VerifyPassword returns nil if hash was made from password.
@@ -63,21 +89,28 @@ func VerifyPassword(hash, password string) error {
 	if verified.has(receipt) {
 		return nil
 	}
-	if subtle.ConstantTimeCompare(h.derive(password, len(h.digest)), h.digest) != 1 {
+	digest, err := h.derive(password, len(h.digest))
+	if err != nil {
+		return err
+	}
+	if subtle.ConstantTimeCompare(digest, h.digest) != 1 {
 		return ErrWrongPassword
 	}
 	verified.add(receipt)
 	return nil
 }
 
-func (h *passwordHash) derive(password string, size int) []byte {
+func (h *passwordHash) derive(password string, size int) (digest []byte, err error) {
 	hashing <- struct{}{}
 	defer func() { <-hashing }()
 	derive := argon2.IDKey
 	if h.variant == "argon2i" {
 		derive = argon2.Key
 	}
-	return derive([]byte(password), h.salt, h.passes, h.memoryKiB, h.threads, uint32(size))
+	err = WithHashMemory(int64(h.memoryKiB)<<10, func() {
+		digest = derive([]byte(password), h.salt, h.passes, h.memoryKiB, h.threads, uint32(size))
+	})
+	return digest, err
 }
 
 func parseHash(text string) (*passwordHash, error) {

@@ -22,6 +22,7 @@ var (
 	ErrFinished   = errors.New("the transaction has finished")
 	ErrKeyTooLong = errors.New("the key is longer than 2048 bytes")
 	ErrCorrupt    = errors.New("the store is corrupt")
+	ErrFull       = errors.New("the memory store is full")
 	ErrTooLarge   = errors.New("the transaction is too large")
 	ErrClosed     = errors.New("the store is closed")
 )

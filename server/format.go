@@ -3,6 +3,7 @@ package server
 import (
 	"encoding/binary"
 	"encoding/json"
+	"math"
 	"strconv"
 	"sync"
 	"time"
@@ -61,7 +62,7 @@ func (f format) salvageID(data []byte) value.Value {
 }
 
 var lenientCBOR = sync.OnceValue(func() cbor.DecMode {
-	mode, err := cbor.DecOptions{MaxNestedLevels: 10_000}.DecMode()
+	mode, err := cbor.DecOptions{MaxNestedLevels: 10_000, MaxArrayElements: math.MaxInt32, MaxMapPairs: math.MaxInt32}.DecMode()
 	if err != nil {
 		panic(err)
 	}

@@ -48,10 +48,15 @@ func check(t testing.TB, err error) {
 func serve(t testing.TB, opts server.Options) *site { return serveStore(t, "memory", opts) }
 
 func serveStore(t testing.TB, path string, opts server.Options) *site {
+	return serveEngine(t, path, opts, sql.Options{})
+}
+
+func serveEngine(t testing.TB, path string, opts server.Options, engineOptions sql.Options) *site {
 	if opts.Logger == nil {
 		opts.Logger = slog.New(slog.DiscardHandler)
 	}
-	engine, err := sql.Open(path, sql.Options{Capabilities: opts.Capabilities, Logger: opts.Logger})
+	engineOptions.Capabilities, engineOptions.Logger = opts.Capabilities, opts.Logger
+	engine, err := sql.Open(path, engineOptions)
 	check(t, err)
 	_, err = engine.EnsureRootUser(t.Context(), "root", "hunter2")
 	check(t, errors.Join(err, engine.EnsureDefaults(t.Context(), "test", "test")))
@@ -64,6 +69,9 @@ func serveStore(t testing.TB, path string, opts server.Options) *site {
 		ctx, cancel := context.WithTimeout(context.Background(), patience)
 		defer cancel()
 		check(t, errors.Join(s.Shutdown(ctx), <-served, engine.Close()))
+		if memory := engine.Memory(); memory.Queries.Used()+memory.Requests.Used() != 0 {
+			t.Errorf("%d bytes of queries and %d of requests were never given back", memory.Queries.Used(), memory.Requests.Used())
+		}
 	})
 	t.Cleanup(s.stop)
 	return s

@@ -26,7 +26,7 @@ func Check(ctx context.Context, storeURL string, options Options, report func(Fi
 	if err != nil {
 		return check.Summary{}, err
 	}
-	store, err := open.Existing(storeURL, open.Options{CacheBytes: memory.store})
+	store, err := open.Existing(storeURL, memory.store)
 	if err != nil {
 		return check.Summary{}, err
 	}

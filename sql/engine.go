@@ -60,7 +60,8 @@ func Open(storeURL string, options Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	store, err := open.Store(storeURL, open.Options{CacheBytes: memory.store})
+	auth.LimitHashing(memory.hashing)
+	store, err := open.Store(storeURL, memory.store)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +74,7 @@ func Open(storeURL string, options Options) (*Engine, error) {
 	e.exec = exec.New(store, exec.Options{
 		Capabilities: cmp.Or(options.Capabilities, auth.DefaultCapabilities()), Logger: log,
 		QueryTimeout: options.QueryTimeout, TransactionTimeout: options.TransactionTimeout,
-		VectorCacheBytes: memory.vectors, Space: memory.space(options, storeURL),
+		VectorCacheBytes: memory.vectors, BucketMemory: memory.buckets, Space: memory.space(options, storeURL),
 		Recheck: access.Recheck, RunAccess: access.Run, InvokeAPI: api.Invoke,
 	})
 	e.access = access.New(e.exec, log)

@@ -30,7 +30,9 @@ type Memory struct {
 	// Outgoing is for the replies and notifications that wait to be sent.
 	Outgoing int64
 
-	store, vectors, statements int64
+	store               open.Options
+	hashing, buckets    *budget.Pool
+	vectors, statements int64
 }
 
 // divideMemory divides limit, or else that of the cgroup or the machine.
@@ -50,9 +52,12 @@ func divideMemory(limit int64, onDisk bool) (m Memory, err error) {
 	m = Memory{Limit: limit, GoHeap: usable, vectors: usable / 16, statements: min(usable/64, 32<<20)}
 	m.Queries = budget.NewPool("running queries", usable/7)
 	m.Requests, m.Outgoing = budget.NewPool("incoming requests", usable/8), usable/20
-	if m.store = min(usable/8, 256<<20); onDisk {
-		m.store = usable * 46 / 100
-		m.GoHeap -= m.store / 2 // That half is RocksDB's.
+	m.hashing, m.buckets = budget.NewPool("hashing passwords", usable/6), budget.NewPool("memory buckets", usable/32)
+	if onDisk {
+		m.store.CacheBytes = usable * 46 / 100
+		m.GoHeap -= m.store.CacheBytes / 2 // That half is RocksDB's.
+	} else {
+		m.store = open.Options{CacheBytes: min(usable/12, 256<<20), DataBytes: usable * 2 / 5, WriteSetBytes: usable / 6}
 	}
 	return m, nil
 }
@@ -62,6 +67,11 @@ func (m Memory) space(options Options, storeURL string) *spill.Space {
 		Pool: m.Queries, ShareBytes: cmp.Or(options.SpillBytes, m.Queries.Size()/4),
 		Dir: cmp.Or(options.TemporaryDirectory, open.Dir(storeURL), os.TempDir()),
 	}
+}
+
+// Pools returns the shares whose use is counted.
+func (m Memory) Pools() []*budget.Pool {
+	return []*budget.Pool{m.Queries, m.Requests, m.hashing, m.buckets}
 }
 
 // Memory returns how the engine has divided its limit.

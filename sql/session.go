@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/varodb/varo/auth"
+	"github.com/varodb/varo/kv/budget"
 	"github.com/varodb/varo/live"
 	"github.com/varodb/varo/sql/api"
 	"github.com/varodb/varo/sql/exec"
@@ -42,6 +43,9 @@ type Session struct {
 	engine *Engine
 	mu     sync.Mutex // Orders the changes of state.
 	state  atomic.Pointer[exec.Session]
+	// varBytes is the size of the variables, and varMemory pays for them. Both need mu.
+	varBytes  int64
+	varMemory budget.Account
 }
 
 // NewSession starts a session that has not signed in.
@@ -50,7 +54,7 @@ func (e *Engine) NewSession(options SessionOptions) *Session {
 	if options.Sink != nil {
 		state.Live = e.exec.Hub().NewSubscriber(options.Sink, options.ID)
 	}
-	s := &Session{engine: e}
+	s := &Session{engine: e, varMemory: e.memory.Requests.Account()}
 	s.state.Store(state)
 	return s
 }
@@ -124,11 +128,14 @@ func (s *Session) Use(ctx context.Context, ns, db value.Value) error {
 }
 
 // Set gives the session a variable. NONE removes it.
-func (s *Session) Set(name string, v value.Value) error {
+func (s *Session) Set(name string, v value.Value) (err error) {
 	if err := exec.CheckVariableName(name); err != nil {
 		return err
 	}
 	s.change(func(state *exec.Session) {
+		if err = s.resizeVars(s.varBytes + s.bytesOfVar(name, v) - s.bytesOfVar(name, state.Vars[name])); err != nil {
+			return
+		}
 		vars := make(map[string]value.Value, len(state.Vars)+1)
 		maps.Copy(vars, state.Vars)
 		if vars[name] = v; v.IsNone() {
@@ -136,6 +143,27 @@ func (s *Session) Set(name string, v value.Value) error {
 		}
 		state.Vars = vars
 	})
+	return err
+}
+
+// What a variable takes beside its name and value, and what a session's may take uncounted.
+const varOverheadBytes, freeVarBytes = 256, 8 << 10
+
+func (s *Session) bytesOfVar(name string, v value.Value) int64 {
+	if v.IsNone() {
+		return 0
+	}
+	return varOverheadBytes + int64(len(name)) + v.Footprint(s.engine.memory.Requests.Size())
+}
+
+// resizeVars lets variables, which last, have only half the memory for requests.
+func (s *Session) resizeVars(bytes int64) error {
+	pool, counted := s.engine.memory.Requests, max(bytes-freeVarBytes, 0)
+	if more := counted - s.varMemory.Held(); more > 0 && !s.varMemory.TakeBelow(more, pool.Size()/2) {
+		return pool.Refusal(2 * counted)
+	}
+	s.varMemory.ShrinkTo(counted)
+	s.varBytes = bytes
 	return nil
 }
 
@@ -145,7 +173,10 @@ func (s *Session) Unset(name string) error { return s.Set(name, value.None) }
 // Reset signs out, and drops the selection, the variables and the live queries.
 func (s *Session) Reset() {
 	s.become(s.engine.stranger, "the session was reset")
-	s.change(func(state *exec.Session) { state.Namespace, state.Database, state.Vars = "", "", nil })
+	s.change(func(state *exec.Session) {
+		state.Namespace, state.Database, state.Vars, s.varBytes = "", "", nil, 0
+		s.varMemory.Close()
+	})
 }
 
 // Kill ends a live query once it has heard of the changes that are already
@@ -165,10 +196,11 @@ func (s *Session) Kill(ctx context.Context, id uuid.UUID) error {
 	return fmt.Errorf("this session has no live query %s", id)
 }
 
-// Close ends the session's live queries.
+// Close ends the session's live queries, and stops counting its variables.
 func (s *Session) Close() {
 	s.mu.Lock() // A sign-in must not replace the subscriber meanwhile.
 	defer s.mu.Unlock()
+	s.varMemory.Close()
 	if subscriber := s.state.Load().Live; subscriber != nil {
 		subscriber.Close()
 	}

@@ -11,6 +11,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/varodb/varo/auth"
+	"github.com/varodb/varo/kv"
 	"github.com/varodb/varo/kv/budget"
 	"github.com/varodb/varo/sql"
 	"github.com/varodb/varo/sql/sqltest"
@@ -25,8 +27,10 @@ func openWith(t *testing.T, options sql.Options) *sql.Engine {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
-		if used := engine.Memory().Queries.Used(); used != 0 {
-			t.Errorf("%d bytes were never given back", used)
+		for _, pool := range engine.Memory().Pools() {
+			if used := pool.Used(); used != 0 {
+				t.Errorf("%d bytes for %s were never given back", used, pool.Purpose())
+			}
 		}
 		if left, err := os.ReadDir(options.TemporaryDirectory); len(left) > 0 || err != nil {
 			t.Errorf("scratch files are left: %v, %v", left, err)
@@ -125,7 +129,10 @@ func TestSpillingChangesNoAnswer(t *testing.T) {
 
 func TestQueryThatCannotFitFailsAlone(t *testing.T) {
 	session := sqltest.Root(t, openWith(t, sql.Options{MemoryLimit: sql.MinMemoryLimit}), "test")
-	sqltest.Must(t, session, "CREATE |t:1..=40| SET text = string::repeat('x', 1000000), links = [t:1, t:2] RETURN NONE; RELATE t:1->e->[t:1, t:1, t:1]")
+	sqltest.Must(t, session, "RELATE t:1->e->[t:1, t:1, t:1]")
+	for n := range 40 {
+		sqltest.Must(t, session, fmt.Sprintf("CREATE t:%d SET text = string::repeat('x', 1000000), links = [t:1, t:2] RETURN NONE", n))
+	}
 	for name, text := range map[string]string{
 		"variable":       "LET $all = SELECT * FROM t",
 		"result":         "SELECT * FROM t",
@@ -143,7 +150,7 @@ func TestQueryThatCannotFitFailsAlone(t *testing.T) {
 		"many results":   strings.Repeat("string::repeat('x', 50000);", 1000),
 		"links":          "t:1.{30}.links",
 		"traversal":      "t:1.{30}(->e->t)",
-		"write's result": "UPDATE t:..30 SET changed = true",
+		"write's result": "UPDATE t:..5 SET changed = true RETURN VALUE array::repeat(text, 10)",
 	} {
 		t.Run(name, func(t *testing.T) {
 			text = strings.ReplaceAll(text, "(1..", "(<array> 1..")
@@ -160,7 +167,9 @@ func TestQueryThatCannotFitFailsAlone(t *testing.T) {
 // Each of these makes far more than the pool holds, but never at once.
 func TestMemoryIsReused(t *testing.T) {
 	session := sqltest.Root(t, openWith(t, sql.Options{MemoryLimit: sql.MinMemoryLimit}), "test")
-	sqltest.Must(t, session, "CREATE |t:1..=60| SET text = string::repeat('x', 700000) RETURN NONE")
+	for n := range 60 {
+		sqltest.Must(t, session, fmt.Sprintf("CREATE t:%d SET text = string::repeat('x', 700000) RETURN NONE", n+1))
+	}
 	for text, want := range map[string]string{
 		"FOR $i IN 0..60 { LET $s = string::repeat('x', 1000000) }":                "NONE",
 		"(<array> 0..3000).fold([], |$all, $i| $all.append($i)).len()":             "3000",
@@ -175,4 +184,45 @@ func TestMemoryIsReused(t *testing.T) {
 			t.Errorf("%s gave %s", text, got)
 		}
 	}
+}
+
+func TestFullMemoryStoreTakesDeletes(t *testing.T) {
+	session := sqltest.Root(t, openWith(t, sql.Options{MemoryLimit: sql.MinMemoryLimit}), "test")
+	sqltest.Must(t, session, `DEFINE TABLE t CHANGEFEED 1h; DEFINE INDEX n ON t FIELDS n; CREATE t:1, t:2, other:1 SET n = 1;
+		DEFINE TABLE total AS SELECT count() FROM t GROUP ALL`)
+	const add = "CREATE big SET text = string::repeat('x', 1000000) RETURN NONE"
+	var err error
+	for added := 0; err == nil && added < 100; added++ {
+		_, err = sqltest.Try(session, add)
+	}
+	if !errors.Is(err, kv.ErrFull) {
+		t.Fatalf("100 MB of data gave %v", err)
+	}
+	if got := sqltest.Must(t, session, "DELETE t:1; REMOVE INDEX n ON t; REMOVE TABLE other; SELECT VALUE id FROM t"); got.String() != "[t:2]" {
+		t.Errorf("got %s", got)
+	}
+	sqltest.Must(t, session, "DELETE (SELECT VALUE id FROM big LIMIT 15);"+add)
+}
+
+func TestLastingMemoryIsBounded(t *testing.T) {
+	capabilities := auth.DefaultCapabilities()
+	capabilities.Experiments.Allow = []string{"files"}
+	engine := openWith(t, sql.Options{MemoryLimit: sql.MinMemoryLimit, Capabilities: capabilities})
+	session, text := sqltest.Root(t, engine, "test"), value.String(strings.Repeat("x", 4<<20))
+	put := func(name string) error {
+		_, err := sqltest.Try(session, "DEFINE BUCKET IF NOT EXISTS b BACKEND 'memory'; f'b:/"+name+"'.put($text)", value.Field{Name: "text", Value: text})
+		return err
+	}
+	if err := errors.Join(put("a"), put("a"), session.Set("a", text), session.Set("a", text), session.Set("b", text)); err != nil {
+		t.Fatal(err)
+	}
+	_, hashErr := sqltest.Try(session, "crypto::scrypt::generate('secret')")
+	_, importErr := session.Import(t.Context(), strings.NewReader("RETURN ["+strings.Repeat("1,", 1<<20)+"]"))
+	for what, err := range map[string]error{"file": put("b"), "variable": session.Set("c", text), "hash": hashErr, "import": importErr} {
+		if !errors.Is(err, budget.ErrTooLarge) {
+			t.Errorf("one %s too many gave %v", what, err)
+		}
+	}
+	sqltest.Must(t, session, "REMOVE BUCKET b")
+	session.Close()
 }

@@ -63,7 +63,7 @@ func (s *Session) Import(ctx context.Context, r io.Reader) (Results, error) {
 	request := s.engine.exec.NewRequest(ctx, importer, nil)
 	defer request.Close()
 	request.DiscardImportedRows()
-	err = transfer.Import(ctx, request, r)
+	err = transfer.Import(ctx, request, r, s.engine.memory.Requests)
 	if stopped, ok := errors.AsType[*transfer.Stopped](err); ok && stopped.Ran {
 		return Results{{Err: err}}, nil
 	}

@@ -85,7 +85,7 @@ func start(cmd *cobra.Command, flags *startFlags, storeURL string) (err error) {
 	engine, err := sql.Open(storeURL, sql.Options{
 		Capabilities: opts.Capabilities, Unauthenticated: flags.unauthenticated,
 		QueryTimeout: flags.queryTimeout, TransactionTimeout: flags.transactionTimeout, Logger: log,
-		SlowLogThreshold: flags.slowLogThreshold, MemoryLimit: flags.memoryLimit,
+		SlowLogThreshold: flags.slowLogThreshold, MemoryLimit: flags.memoryLimit, TemporaryDirectory: flags.temporaryDirectory,
 	})
 	if err != nil {
 		return err

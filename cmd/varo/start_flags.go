@@ -25,6 +25,7 @@ type startFlags struct {
 	unauthenticated, noBanner         bool
 	queryTimeout, transactionTimeout  time.Duration
 	shutdownTimeout                   time.Duration
+	temporaryDirectory                string
 	memoryLimit                       int64
 	importFile                        string
 	defaultNamespace, defaultDatabase string
@@ -48,6 +49,7 @@ func (s *startFlags) register(flags *pflag.FlagSet) {
 	flags.DurationVar(&s.shutdownTimeout, "shutdown-timeout", 20*time.Second, "how long requests may finish after SIGTERM")
 	flags.Var((*byteSize)(&s.memoryLimit), "memory-limit", "most memory to use, such as 512MiB (default that of the cgroup or the machine)")
 	flags.Lookup("memory-limit").DefValue = ""
+	flags.StringVar(&s.temporaryDirectory, "temporary-directory", "", "where large sorts and results spill (default the store's directory, or else the system's)")
 	flags.StringVar(&s.importFile, "import-file", "", "SurrealQL file to run before serving")
 	flags.StringVar(&s.defaultNamespace, "default-namespace", "main", "namespace to create in a new store")
 	flags.StringVar(&s.defaultDatabase, "default-database", "main", "database to create in a new store")

@@ -47,6 +47,12 @@ type waiter struct {
 // NewPool returns a pool. Its errors name its purpose, such as "running queries".
 func NewPool(purpose string, size int64) *Pool { return &Pool{purpose: purpose, size: size} }
 
+// Unlimited returns a pool that refuses nothing that could exist.
+func Unlimited() *Pool { return NewPool("anything", 1<<60) }
+
+// Purpose says what the pool is for.
+func (p *Pool) Purpose() string { return p.purpose }
+
 // Size returns how many bytes the pool has in all.
 func (p *Pool) Size() int64 { return p.size }
 

@@ -35,6 +35,9 @@ func (s *Store) commit(ctx context.Context, t *txn, held *reservation) (position
 		return t.position(), nil
 	}
 	w.resolve()
+	if err := s.checkCapacity(w); err != nil {
+		return t.position(), err
+	}
 	now := time.Now().UnixNano()
 
 	s.mu.Lock()

@@ -57,6 +57,8 @@ type Options struct {
 	// WriteSetBytes bounds all open write sets together. If 0, it is a quarter
 	// of CacheBytes with an Ingester, and otherwise as much again as CacheBytes.
 	WriteSetBytes int64
+	// DataBytes bounds the data of a Resident backend, unless it is 0.
+	DataBytes int64
 	// SyncInterval says when the log is synced. A commit reaches the operating
 	// system before its reply in any case.
 	SyncInterval time.Duration
@@ -72,6 +74,7 @@ type Store struct {
 	opened          time.Time
 	backend         Backend
 	ingester        Ingester       // Nil if the backend is not one.
+	resident        Resident       // Nil unless the backend is one.
 	log             *commitlog.Log // Nil without a directory.
 	generationBytes int
 	watchLagBytes   int
@@ -113,7 +116,9 @@ type Store struct {
 	retiredBases       []*base
 	retiredGenerations []*generation
 
-	checkpointed uint64 // Belongs to tendLog.
+	// checkpointMu admits one checkpoint, and guards:
+	checkpointMu sync.Mutex
+	checkpointed uint64
 
 	// backendMu is held to read the backend, and exclusively to close it.
 	backendMu     sync.RWMutex
@@ -151,6 +156,7 @@ func Open(backend Backend, opts Options) (*Store, error) {
 		s.keyQueue[i] = make(chan struct{}, 1)
 	}
 	s.ingester, _ = backend.(Ingester)
+	s.resident, _ = backend.(Resident)
 	s.divide(budget)
 	if err := s.recover(); err != nil {
 		return nil, errors.Join(err, s.closeBackend())
@@ -300,6 +306,19 @@ func (s *Store) Flush() error {
 	}
 	defer s.leaveBackend()
 	return s.flushAll()
+}
+
+// Checkpoint makes the backend durable up to the latest commit, so that opening
+// replays no earlier one. The store otherwise does so as its log grows.
+func (s *Store) Checkpoint() error {
+	if err := s.enterBackend(); err != nil {
+		return err
+	}
+	defer s.leaveBackend()
+	if err := s.flushAll(); err != nil || s.log == nil {
+		return err
+	}
+	return s.checkpoint()
 }
 
 // Close makes all commits durable and frees the store. Open transactions then

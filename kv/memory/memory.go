@@ -48,6 +48,7 @@ type backend struct {
 	dir       string
 	lock      io.Closer
 	dataBytes atomic.Int64
+	entries   atomic.Int64
 	// snapshots belongs to Apply and Snapshot, which never overlap.
 	snapshots []*snapshot
 }
@@ -125,10 +126,20 @@ func (b *backend) set(tx *buntdb.Tx, entry kv.Entry) (err error) {
 		before, growth = asBytes(old), growth-len(key)-len(old)
 	}
 	b.dataBytes.Add(int64(growth))
+	if !existed {
+		b.entries.Add(1)
+	} else if entry.Value == nil {
+		b.entries.Add(-1)
+	}
 	for _, s := range b.snapshots {
 		s.remember(key, before)
 	}
 	return nil
+}
+
+// ResidentBytes allows a sixteenth for the rounding of allocations.
+func (b *backend) ResidentBytes() int64 {
+	return b.dataBytes.Load()*17/16 + b.entries.Load()*local.EntryOverheadBytes
 }
 
 // LogBudget grows with the data, so checkpoints at most double what is written.

@@ -29,6 +29,9 @@ const minSyncInterval = 100 * time.Millisecond
 type Options struct {
 	// CacheBytes bounds the store's caches and write buffers. 0 picks a default.
 	CacheBytes int64
+	// DataBytes and WriteSetBytes bound a memory store's data, and the writes of its
+	// open transactions. 0 sets no limit on the first, and a default on the second.
+	DataBytes, WriteSetBytes int64
 	// Sync stands in for the sync parameter of a durable store's URL that has
 	// none. It is "every" if empty.
 	Sync string
@@ -45,6 +48,7 @@ func Store(storeURL string, opts Options) (kv.Store, error) {
 	if kind == storedir.RocksDB {
 		store, err = rocksdb.Open(settings)
 	} else {
+		settings.DataBytes, settings.WriteSetBytes = opts.DataBytes, opts.WriteSetBytes
 		store, err = memory.Open(settings.Options)
 	}
 	if err != nil {

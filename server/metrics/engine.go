@@ -6,6 +6,11 @@ import (
 	"github.com/varodb/varo/sql"
 )
 
+var (
+	poolSize = prometheus.NewDesc("varo_memory_share_bytes", "The part of the memory limit that is for a purpose.", []string{"purpose"}, nil)
+	poolUsed = prometheus.NewDesc("varo_memory_share_used_bytes", "How much of that part is in use.", []string{"purpose"}, nil)
+)
+
 // engineCollector reads the totals that the engine keeps itself.
 type engineCollector struct{ engine *sql.Engine }
 
@@ -28,4 +33,8 @@ func (c engineCollector) Collect(out chan<- prometheus.Metric) {
 	report(prometheus.GaugeValue, "varo_live_queries", "Open live queries.", float64(stats.LiveQueries))
 	report(prometheus.CounterValue, "varo_live_notifications_total", "Changes that were queued for a live query.", float64(stats.Notifications))
 	report(prometheus.GaugeValue, "varo_memory_limit_bytes", "The memory that the process may use.", float64(c.engine.Memory().Limit))
+	for _, pool := range c.engine.Memory().Pools() {
+		out <- prometheus.MustNewConstMetric(poolSize, prometheus.GaugeValue, float64(pool.Size()), pool.Purpose())
+		out <- prometheus.MustNewConstMetric(poolUsed, prometheus.GaugeValue, float64(pool.Used()), pool.Purpose())
+	}
 }

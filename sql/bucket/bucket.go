@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/varodb/varo/auth"
+	"github.com/varodb/varo/kv/budget"
 	"github.com/varodb/varo/sql/value"
 )
 
@@ -44,15 +45,17 @@ type store struct {
 
 // Registry keeps the contents of a server's buckets between statements.
 type Registry struct {
-	caps *auth.Capabilities
+	caps   *auth.Capabilities
+	memory *budget.Pool
 
 	mu     sync.Mutex // Guards stores.
 	stores map[uint32]*store
 }
 
-// NewRegistry returns a registry whose folders must be allowed by caps.
-func NewRegistry(caps *auth.Capabilities) *Registry {
-	return &Registry{caps: caps, stores: map[uint32]*store{}}
+// NewRegistry returns a registry whose folders must be allowed by caps, and
+// whose memory buckets must fit in memory together.
+func NewRegistry(caps *auth.Capabilities, memory *budget.Pool) *Registry {
+	return &Registry{caps: caps, memory: memory, stores: map[uint32]*store{}}
 }
 
 // Permit decides whether an action is allowed: put, get, head, exists, delete,
@@ -67,10 +70,11 @@ func (r *Registry) Open(id uint32, backendURL string, readOnly bool, permit Perm
 	defer r.mu.Unlock()
 	s := r.stores[id]
 	if s == nil || s.url != backendURL {
-		b, err := newBackend(r.caps, backendURL)
+		b, err := newBackend(r.caps, r.memory, backendURL)
 		if err != nil {
 			return nil, err
 		}
+		r.drop(id)
 		s = &store{url: backendURL, backend: b}
 		r.stores[id] = s
 	}
@@ -81,18 +85,27 @@ func (r *Registry) Open(id uint32, backendURL string, readOnly bool, permit Perm
 func (r *Registry) Drop(id uint32) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.drop(id)
+}
+
+func (r *Registry) drop(id uint32) {
+	if s := r.stores[id]; s != nil {
+		if files, ok := s.backend.(*memory); ok {
+			files.discard()
+		}
+	}
 	delete(r.stores, id)
 }
 
 // CheckBackend returns the error that Open would give for a backend.
 func CheckBackend(caps *auth.Capabilities, backendURL string) error {
-	_, err := newBackend(caps, backendURL)
+	_, err := newBackend(caps, nil, backendURL)
 	return err
 }
 
-func newBackend(caps *auth.Capabilities, backendURL string) (backend, error) {
+func newBackend(caps *auth.Capabilities, pool *budget.Pool, backendURL string) (backend, error) {
 	if backendURL == "memory" {
-		return &memory{files: map[string]memoryFile{}}, nil
+		return &memory{files: map[string]memoryFile{}, account: pool.Account()}, nil
 	}
 	u, err := url.Parse(backendURL)
 	if err != nil || u.Scheme != "file" || u.Host != "" || u.Path == "" || u.RawQuery != "" {

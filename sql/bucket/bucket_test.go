@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/varodb/varo/auth"
+	"github.com/varodb/varo/kv/budget"
 	"github.com/varodb/varo/sql/value"
 )
 
@@ -46,7 +47,7 @@ func expect(t *testing.T, b *Bucket, prefix, after string, want ...string) {
 func TestBackendsAgree(t *testing.T) {
 	dir := t.TempDir()
 	for _, backendURL := range []string{"memory", "file:" + dir + "/new"} {
-		b := open(t, NewRegistry(&auth.Capabilities{Folders: []string{dir}}), backendURL)
+		b := open(t, NewRegistry(&auth.Capabilities{Folders: []string{dir}}, budget.Unlimited()), backendURL)
 		must(t,
 			b.Put(file("a"), []byte("old"), Replace),
 			b.Put(file("a"), []byte("one"), Replace),
@@ -79,7 +80,7 @@ func TestNothingLeavesTheFolder(t *testing.T) {
 	outer := t.TempDir()
 	allowed, secret := filepath.Join(outer, "allowed"), filepath.Join(outer, "secret")
 	must(t, os.Mkdir(allowed, 0o700), os.WriteFile(secret, []byte("s"), 0o600), os.Symlink(outer, filepath.Join(allowed, "link")))
-	r := NewRegistry(&auth.Capabilities{Folders: []string{allowed}})
+	r := NewRegistry(&auth.Capabilities{Folders: []string{allowed}}, budget.Unlimited())
 	for _, backendURL := range []string{"file:" + outer, "file:" + allowed + "/..", "file:" + allowed + "/link", "s3://b", ""} {
 		if _, err := r.Open(1, backendURL, false, nil); err == nil {
 			t.Errorf("opened %q", backendURL)
@@ -95,7 +96,7 @@ func TestNothingLeavesTheFolder(t *testing.T) {
 }
 
 func TestRefusedCallsChangeNothing(t *testing.T) {
-	r := NewRegistry(auth.DefaultCapabilities())
+	r := NewRegistry(auth.DefaultCapabilities(), budget.Unlimited())
 	must(t, open(t, r, "memory").Put(file("a"), []byte("1"), Replace))
 	var asked []string
 	denied, err := r.Open(1, "memory", false, func(action string, file, target value.Value) error {

@@ -21,6 +21,7 @@ import (
 
 	"github.com/varodb/varo/auth"
 	"github.com/varodb/varo/kv"
+	"github.com/varodb/varo/kv/budget"
 	"github.com/varodb/varo/live"
 	"github.com/varodb/varo/sql/bucket"
 	"github.com/varodb/varo/sql/catalog"
@@ -39,6 +40,8 @@ type Options struct {
 	QueryTimeout, TransactionTimeout time.Duration
 	// Space is the memory and the scratch files of running queries. Nil sets no limit.
 	Space *spill.Space
+	// BucketMemory holds the files of memory buckets. Nil sets no limit.
+	BucketMemory *budget.Pool
 	// VectorCacheBytes bounds the HNSW nodes kept in memory. 0 picks a default.
 	VectorCacheBytes int64
 
@@ -88,7 +91,7 @@ func idle(store kv.Store, options Options) *Engine {
 	options.Space = cmp.Or(options.Space, spill.Unlimited)
 	e := &Engine{
 		store: store, options: options, catalog: catalog.NewCache(), hub: live.NewHub(store),
-		buckets: bucket.NewRegistry(options.Capabilities), eventsQueued: make(chan struct{}, 1),
+		buckets: bucket.NewRegistry(options.Capabilities, cmp.Or(options.BucketMemory, budget.Unlimited())), eventsQueued: make(chan struct{}, 1),
 		backlogs: backlog.NewKeeper(store, options.Logger), vectors: vector.NewCache(cmp.Or(options.VectorCacheBytes, defaultVectorCacheBytes)),
 	}
 	e.ctx, e.stop = context.WithCancel(context.Background())

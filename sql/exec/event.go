@@ -127,7 +127,9 @@ func (t *Tx) queueEvent(tb *table, ev *event, o occurrence) error {
 	if err != nil {
 		return err
 	}
-	t.afterCommit = append(t.afterCommit, t.engine.wakeEvents)
+	if !t.wakesEvents {
+		t.afterCommit, t.wakesEvents = append(t.afterCommit, t.engine.wakeEvents), true
+	}
 	return t.txn.PutStamped(eventQueue(), queued)
 }
 

@@ -212,6 +212,11 @@ func (s *scan) plannedRecords(t *Tx, visit recordVisitor) error {
 	if s.ids != nil {
 		return t.scanRecords(s.table, s.ids, s.want, visit)
 	}
+	if s.access.Gathers() {
+		room := t.work.Room()
+		defer room.Close()
+		s.access.Fits = func(bytes int64) bool { return room.Require(bytes) == nil }
+	}
 	return s.access.Scan(t.txn, visit)
 }
 

@@ -15,6 +15,9 @@ type Access struct {
 	operands []value.Value
 	want     int
 
+	// Fits, if set, is asked before the run keeps so many bytes in all.
+	Fits func(bytes int64) bool
+
 	method method
 	route  route
 }
@@ -28,6 +31,9 @@ const (
 	merge             // Read sorted spans side by side.
 	gather            // Collect the record keys, and sort them.
 )
+
+// Gathers reports whether a prepared run keeps keys in memory.
+func (a *Access) Gathers() bool { return a.method == gather }
 
 // Prepare chooses the route. It needs the transaction to see whether an index
 // holds irregular rows. Until it has run, Exact and Ordered promise nothing.

@@ -26,12 +26,12 @@ func (a *Access) gather(tx kv.Txn, f *fetcher) error {
 	if tryHead {
 		room = headRows * sliceHeaderBytes
 	}
-	found, complete, err := collect(tx, r, room)
+	found, complete, err := a.collect(tx, room)
 	if err == nil && !complete && tryHead {
 		if rest, err = scanHead(tx, rest, r.idsDown, f); err != nil || f.stopped || bytes.Equal(rest.start, rest.end) {
 			return err
 		}
-		found, complete, err = collect(tx, r, maxGatheredBytes)
+		found, complete, err = a.collect(tx, maxGatheredBytes)
 	}
 	if err != nil {
 		return err
@@ -62,8 +62,10 @@ func (a *Access) gather(tx kv.Txn, f *fetcher) error {
 	return nil
 }
 
-// collect returns the record keys of r, unless they take more than room bytes.
-func collect(tx kv.Txn, r *route, room int) (found [][]byte, complete bool, err error) {
+// collect returns the record keys of the route, unless they take more than room
+// bytes or do not fit.
+func (a *Access) collect(tx kv.Txn, room int) (found [][]byte, complete bool, err error) {
+	r, fits, allowed := &a.route, a.Fits, room
 	found = slices.Clone(r.listed)
 	for i := 0; i < len(r.spans) && room >= 0 && err == nil; i++ {
 		s := &r.spans[i]
@@ -71,6 +73,9 @@ func collect(tx kv.Txn, r *route, room int) (found [][]byte, complete bool, err 
 			for _, e := range batch {
 				found = append(found, e.Key[s.recordKeyOffset(e):])
 				room -= sliceHeaderBytes + len(e.Key) + len(e.Value)
+			}
+			if fits != nil && !fits(int64(allowed-room)) {
+				room = -1
 			}
 			return room >= 0, nil
 		})

@@ -27,7 +27,7 @@ type Space struct {
 }
 
 // Unlimited is a space that never spills or refuses.
-var Unlimited = &Space{Pool: budget.NewPool("running queries", 1<<60), ShareBytes: 1 << 58}
+var Unlimited = &Space{Pool: budget.Unlimited(), ShareBytes: 1 << 58}
 
 // Workspace is the memory of one request. It belongs to one goroutine.
 //

@@ -78,7 +78,10 @@ func (g *group) save() error {
 
 func (g *group) add(row []byte, c *Contribution, encoded []byte) error {
 	if g.size++; g.size == 1 || bytes.Compare(row, g.firstRow) < 0 {
-		g.firstRow, g.firstKey = row, slices.Clone(c.Key)
+		g.firstRow, g.firstKey = row, make([]value.Value, len(c.Key))
+		for i, key := range c.Key {
+			g.firstKey[i] = key.Detached() // A Builder would pin a block of records for each group.
+		}
 	}
 	if err := g.tx.Put(g.key(sectionMembers, g.part, row), encoded); err != nil {
 		return err

@@ -22,17 +22,18 @@ import (
 	"golang.org/x/crypto/scrypt"
 
 	"github.com/varodb/varo/auth"
+	"github.com/varodb/varo/kv/budget"
 )
 
 // Scheme is a way to hash passwords.
 type Scheme struct {
 	hash   func(password string) (string, error)
-	verify func(hash, password string) bool
+	verify func(hash, password string) error
 }
 
 // The schemes.
 var (
-	Argon2 = Scheme{auth.HashPassword, func(hash, password string) bool { return auth.VerifyPassword(hash, password) == nil }}
+	Argon2 = Scheme{auth.HashPassword, auth.VerifyPassword}
 	Bcrypt = Scheme{hashBcrypt, verifyBcrypt}
 	PBKDF2 = phc("$pbkdf2-sha256$i=600000,l=32", derivePBKDF2)
 	Scrypt = phc("$scrypt$ln=17,r=8,p=1", deriveScrypt)
@@ -76,10 +77,13 @@ func (s Scheme) Hash(ctx context.Context, password string) (hash string, err err
 }
 
 // Verify reports whether the hash was made from the password. It fails only
-// when the context ends.
+// when the context ends, or the hash does not fit in memory.
 func (s Scheme) Verify(ctx context.Context, hash, password string) (matches bool, err error) {
 	err = inTurn(ctx, func() error {
-		matches = s.verify(hash, password)
+		err := s.verify(hash, password)
+		if matches = err == nil; errors.Is(err, budget.ErrTooLarge) || errors.Is(err, budget.ErrBusy) {
+			return err
+		}
 		return nil
 	})
 	return matches, err
@@ -93,9 +97,11 @@ func hashBcrypt(password string) (string, error) {
 	return strings.Replace(string(hash), "$2a$", "$2b$", 1), err
 }
 
-func verifyBcrypt(hash, password string) bool {
-	cost, err := bcrypt.Cost([]byte(hash))
-	return err == nil && cost <= maxBcryptCost && bcrypt.CompareHashAndPassword([]byte(hash), bcryptInput(password)) == nil
+func verifyBcrypt(hash, password string) error {
+	if cost, err := bcrypt.Cost([]byte(hash)); err != nil || cost > maxBcryptCost {
+		return errSettings
+	}
+	return bcrypt.CompareHashAndPassword([]byte(hash), bcryptInput(password))
 }
 
 // phc returns a scheme whose hashes read $name$parameters$salt$digest, of
@@ -111,18 +117,21 @@ func phc(settings string, derive func(settings, password string, salt []byte, si
 			digest, err := derive(settings, password, salt, digestBytes)
 			return settings + "$" + encoding.EncodeToString(salt) + "$" + encoding.EncodeToString(digest), err
 		},
-		verify: func(hash, password string) bool {
+		verify: func(hash, password string) error {
 			parts := strings.SplitN(hash, "$", 5)
 			if len(parts) != 5 {
-				return false
+				return errSettings
 			}
 			salt, saltErr := encoding.DecodeString(parts[3])
 			want, digestErr := encoding.DecodeString(parts[4])
 			if saltErr != nil || digestErr != nil || len(want) < minDigestBytes || len(want) > maxDigestBytes {
-				return false
+				return errSettings
 			}
 			digest, err := derive(strings.Join(parts[:3], "$"), password, salt, len(want))
-			return err == nil && subtle.ConstantTimeCompare(digest, want) == 1
+			if err == nil && subtle.ConstantTimeCompare(digest, want) != 1 {
+				return auth.ErrWrongPassword
+			}
+			return err
 		},
 	}
 }
@@ -148,5 +157,9 @@ func deriveScrypt(settings, password string, salt []byte, size int) ([]byte, err
 	if err != nil || width == 0 || int(width) > maxScryptBytes/blockBytes>>logBlocks || lanes == 0 || lanes > maxScryptLanes {
 		return nil, errSettings
 	}
-	return scrypt.Key([]byte(password), salt, 1<<logBlocks, int(width), int(lanes), size)
+	var digest []byte
+	refusal := auth.WithHashMemory(blockBytes*int64(width)<<logBlocks, func() {
+		digest, err = scrypt.Key([]byte(password), salt, 1<<logBlocks, int(width), int(lanes), size)
+	})
+	return digest, errors.Join(refusal, err)
 }
