@@ -51,10 +51,12 @@ type Subscription struct {
 	after uint64      // The stream brings the commits that follow this one.
 	next  feed.Cursor // All before it has been sent.
 	held  []*Message
+	last  []*Message // What is left to send if it ended before Start.
 	debt  debt
 
 	committed, started, opened bool
 	needsRows, needsMark       bool
+	reading                    bool // A turn has yet to send all that precedes what is held.
 	// interrupt is set from when it waits its turn to catch up until it has.
 	interrupt context.CancelFunc
 
@@ -106,14 +108,8 @@ func (s *Subscription) open() {
 	switch {
 	case !s.started:
 	case s.group == nil:
-		held := s.held
-		s.held = nil
-		for _, message := range held {
-			if err := s.notify(message, false); err != nil {
-				s.tellEnded(err.Error())
-				return
-			}
-		}
+		s.sendLast(s.last)
+		s.last = nil
 	case !s.committed:
 	case s.flow == skipping || s.needsMark:
 		s.owner.queueTurn(s)
@@ -235,22 +231,32 @@ func (s *Subscription) end(reason string) {
 		return
 	}
 	// What is held may go ahead of Killed only if nothing is missing before it.
-	if held := s.remove(); s.committed && !s.started && !s.needsMark {
-		s.held = held
+	var last []*Message
+	if s.committed && s.flow == holding && !s.reading {
+		if s.needsMark {
+			last = append(last, readyMessage(s.next))
+		}
+		last = append(last, s.held...)
 	}
-	s.tellEnded(reason)
+	if s.stopped == nil || reason != "" {
+		last = append(last, &Message{Action: Killed, Reason: reason})
+	}
+	if s.started {
+		s.sendLast(last)
+	} else {
+		s.last = last
+	}
+	s.remove()
 }
 
-func (s *Subscription) tellEnded(reason string) {
-	if s.stopped != nil && reason == "" {
-		return
+func (s *Subscription) sendLast(messages []*Message) {
+	for _, message := range messages {
+		if err := s.notify(message, false); err != nil {
+			// A sink that refuses this has lost its connection.
+			_ = s.notify(&Message{Action: Killed, Reason: err.Error()}, false)
+			return
+		}
 	}
-	message := &Message{Action: Killed, Reason: reason}
-	if !s.started {
-		s.held = append(s.held, message)
-		return
-	}
-	_ = s.notify(message, false) // A sink that refuses this has lost its connection.
 }
 
 func (s *Subscription) add() {
@@ -273,8 +279,8 @@ func (s *Subscription) add() {
 	}
 }
 
-// remove undoes add, and returns what was held.
-func (s *Subscription) remove() []*Message {
+// remove undoes add.
+func (s *Subscription) remove() {
 	h, q := s.owner.hub, &s.query
 	s.expireAt(time.Time{})
 	if s.interrupt != nil {
@@ -294,5 +300,5 @@ func (s *Subscription) remove() []*Message {
 	if len(h.tables) == 0 && h.watch != nil {
 		h.stopWatching()
 	}
-	return s.takeHeld()
+	s.takeHeld()
 }
