@@ -41,9 +41,9 @@ func TestSpilledResultsArriveWhole(t *testing.T) {
 		expect(t, results.Items()[1].Get("result"), "7")
 		expectRows(results.Items()[2].Get("result"), 1, 1)
 	}
+	expectRows(s.root().call("select", "[t:0..999]"), 1, 1)
 	for _, format := range []string{"cbor", "json"} {
 		p := s.dial("/rpc", format, asRoot...)
-		expectRows(p.call("select", `["t"]`), 1, 1)
 		for range 3 {
 			p.send("1", "query", `["`+text+`"]`)
 			p.send("2", "ping", "[]")
@@ -70,8 +70,8 @@ func TestClientThatLeavesALongReply(t *testing.T) {
 	s := serveTightly(t)
 	s.root().query("CREATE |t:1..=20| SET text = string::repeat('x', 1000000) RETURN NONE")
 	p := s.root()
-	p.send("1", "select", `["t"]`)
-	p.send("2", "select", `["t"]`)
+	p.send("1", "select", "[t:0..999]")
+	p.send("2", "select", "[t:0..999]")
 	_, _, err := p.NextReader()
 	check(t, err)
 	expect(t, s.root().query("RETURN 1"), "1")
