@@ -58,7 +58,7 @@ node:1.{1}.next;
 -- Long lists are sorted for IN and its kin, with the same answers.
 LET $evens = (0..200).to_array().map(|$n| $n * 2).reverse().concat(['x', /^y/]);
 LET $probes = (0..100).to_array().concat([4f, 6dec, 'x', 'yes', 'no', /x/, NONE]);
-[count(SELECT * FROM $probes WHERE $this IN $evens), $probes.filter(|$p| $p NOT IN $evens).len(),
+[(SELECT * FROM $probes WHERE $this IN $evens).len(), $probes.filter(|$p| $p NOT IN $evens).len(),
  $evens CONTAINSALL $evens.concat([2f, 'yes']), $evens CONTAINSALL $probes, $evens.map(|$e| [$e]) ANYINSIDE $probes];
 --> [55, 52, true, false, false]
 
