@@ -75,13 +75,15 @@ func (t turn) take() (err error) {
 		return t.await(full, nil)
 	}
 	if err == nil && t.needsMark {
-		err, t.needsMark = t.send(readyMessage(t.next), 0), false
+		err = t.send(readyMessage(t.next), 0)
+		t.needsMark = false
 	}
 	for err == nil && len(t.held) > 0 {
-		message := t.held[0]
-		t.held[0], t.held = nil, t.held[1:]
-		t.owner.heldBytes -= message.bytes
-		err = t.send(message, 0)
+		// It stays held while it waits, in case the subscription ends meanwhile.
+		if err = t.send(t.held[0], 0); err == nil && len(t.held) > 0 {
+			t.owner.heldBytes -= t.held[0].bytes
+			t.held[0], t.held = nil, t.held[1:]
+		}
 	}
 	return err
 }
@@ -97,7 +99,7 @@ func (t turn) readSnapshot() error {
 	if t.review(snapshot); t.group == nil {
 		return t.ctx.Err()
 	}
-	t.after, t.flow = snapshot.Seq(), holding
+	t.after, t.flow, t.reading = snapshot.Seq(), holding, true
 	view, from, rows := t.view, t.next, t.needsRows
 	h.unlock()
 	if rows {
@@ -109,7 +111,7 @@ func (t turn) readSnapshot() error {
 	}
 	h.mu.Lock()
 	if err == nil {
-		t.next, t.needsRows = feed.CursorAfter(view.Feed, snapshot.Seq()), false
+		t.next, t.needsRows, t.reading = feed.CursorAfter(view.Feed, snapshot.Seq()), false, false
 	}
 	return err
 }

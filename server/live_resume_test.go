@@ -100,6 +100,25 @@ func TestACursorThatCannotBeHonouredIsRefused(t *testing.T) {
 	writer.query("LIVE SELECT * FROM t SINCE " + cursor.String())
 }
 
+// The client has not answered the ping that the marker waits for.
+func TestChangesBehindTheMarkerPrecedeTheEnd(t *testing.T) {
+	s := serve(t, server.Options{})
+	p := s.root()
+	id := p.query("DEFINE TABLE t; LIVE SELECT * FROM t SINCE NONE")
+	s.root().query("CREATE t:1; REMOVE TABLE t")
+	s.awaitNoLiveQueries()
+	p.hearReady()
+	p.hear(id, "CREATE", "{id: t:1}")
+	p.hearKilled(id, "table was removed")
+}
+
+func (s *site) awaitNoLiveQueries() {
+	eventually(s, func() bool {
+		stats, err := s.engine.Stats()
+		return err == nil && stats.LiveQueries == 0
+	})
+}
+
 func heapBytes() int {
 	var stats runtime.MemStats
 	runtime.GC()
@@ -152,8 +171,5 @@ func TestClosingSocketsDropsSubscriptionsInEveryState(t *testing.T) {
 		p.query(query + ";" + query)
 		check(t, p.Close())
 	}
-	eventually(t, func() bool {
-		stats, err := s.engine.Stats()
-		return err == nil && stats.LiveQueries == 0
-	})
+	s.awaitNoLiveQueries()
 }
