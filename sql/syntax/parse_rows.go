@@ -35,7 +35,13 @@ type dataReader struct {
 }
 
 func (r *dataReader) value() value.Value {
-	switch c := r.peek(); {
+	var e Expr
+	switch c, end := r.peek(), wordEnd(r.src, r.pos); {
+	case end > r.pos && byteAt(r.src, end) == ':' && byteAt(r.src, end+1) != ':':
+		// SurrealDB's exports leave a table named true, select or 1a unquoted here.
+		table := r.src[r.pos:end]
+		r.advanceTo(end)
+		e = r.recordIDOf(table)
 	case isQuote(c):
 		return value.String(r.stringBody())
 	case isDigit(c):
@@ -44,11 +50,7 @@ func (r *dataReader) value() value.Value {
 		return r.array()
 	case c == '{' && r.opensObject():
 		return r.object()
-	}
-	var e Expr
-	if end := wordEnd(r.src, r.pos); isWordStart(r.peek()) && byteAt(r.src, end) == ':' && byteAt(r.src, end+1) != ':' {
-		e = r.recordID() // SurrealDB's exports leave a table named true or select unquoted here.
-	} else {
+	default:
 		e = r.fieldExpr()
 	}
 	v, ok := constant(e)

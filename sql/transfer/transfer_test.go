@@ -154,7 +154,7 @@ func TestImportOfViewsThatNeedLaterTables(t *testing.T) {
 		INSERT [ { id: b:['x'], k: 'x', mean: 2f, n: 3, sum: 6, top: 3 } ];
 		DEFINE TABLE c AS SELECT x FROM reading;
 		INSERT [ { id: c:1, x: 3 } ];
-		DEFINE TABLE post; INSERT [ { id: post:1, by: true:1 } ];
+		DEFINE TABLE post; INSERT [ { id: post:1, by: true:1, of: 1a:0 } ];
 		DEFINE TABLE reading DROP;
 		DEFINE TABLE ` + "`true`" + `; INSERT [ { id: true:1, name: 'Ann' } ];`
 	if err := load(t, session, strings.NewReader(file)); err != nil {
@@ -181,6 +181,7 @@ var definitions = []string{
 	"DEFINE PARAM $p VALUE $v",
 	"DEFINE TABLE sink DROP; DEFINE TABLE a_kept AS SELECT v FROM sink; DEFINE TABLE a_sum AS SELECT k, count() AS n, math::variance(k) AS s FROM sink GROUP BY k",
 	"CREATE sink SET k = $k, v = $v; CREATE sink SET k = 1",
+	"CREATE type::record('1a', 0) SET v = type::record('2', 'x')",
 	"CREATE `odd name; --`:1 SET v = $v",
 }
 
