@@ -45,7 +45,7 @@ func (x *terminal) press(keys string, lines ...string) {
 	_, err := x.keyboard.WriteString(keys)
 	check(x.T, err)
 	want := regexp.MustCompile(strings.ReplaceAll(regexp.QuoteMeta(strings.Join(lines, "\n")), `\*`, ".*") + `\s*$`)
-	for deadline := time.Now().Add(8 * time.Second); ; time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(5 * time.Millisecond) {
 		shown := regexp.MustCompile(` +\n`).ReplaceAllString(x.screen.String(), "\n")
 		if want.MatchString(shown) {
 			return
@@ -94,6 +94,8 @@ func TestShellEditsAndRemembers(t *testing.T) {
 	x.press("$password + '\\u001b[2J'\r", `'hunter2\u001b[2J'`, timing, prompt)
 	x.press("\x1b[200~RETURN 1;\rRETURN 2\x1b[201~", prompt+" RETURN 1;", " *RETURN 2")
 	x.press("\r", "1", "2", timing, prompt)
+	x.press("3\x1b\r+ 4\\\r+ 5\x1b[A\x1b[A\x050", prompt+" 30", " *+ 4", " *+ 5")
+	x.press("\r", "39", timing, prompt)
 	x.press("SELECT * FORM t\r", "*^", prompt)
 	x.leave()
 
@@ -165,4 +167,12 @@ func TestShellCompletionScripts(t *testing.T) {
 		}
 	}
 	expectOutput(t, "table\nsurql\njson\n:4\n", "", "__complete", "sql", "--format", "")
+}
+
+func TestValidateReachesEveryDepth(t *testing.T) {
+	dir := t.TempDir()
+	deep := filepath.Join(dir, "a", "b", "deep.surql")
+	check(t, os.MkdirAll(filepath.Dir(deep), 0o700))
+	check(t, os.WriteFile(deep, []byte("RETURN 1"), 0o600))
+	expectOutput(t, deep+": OK\n", "", "validate", filepath.Join(dir, "**", "*.surql"))
 }

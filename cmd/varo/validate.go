@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/bmatcuk/doublestar/v4"
 	"github.com/spf13/cobra"
 
 	"github.com/varodb/varo/sql/syntax"
@@ -18,7 +19,7 @@ func newValidateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "validate [FILE|FOLDER|PATTERN]...",
 		Short: "Check the syntax of SurrealQL files",
-		Long:  "Check the syntax of SurrealQL files. A folder, by default the current one, stands for the .surql files below it.",
+		Long:  "Check the syntax of SurrealQL files. A folder, by default the current one, stands for the .surql files below it.\nIn a pattern, ** matches any depth of folders.",
 		RunE: func(cmd *cobra.Command, patterns []string) error {
 			if fromStdin {
 				if len(patterns) > 0 {
@@ -45,7 +46,7 @@ func newValidateCommand() *cobra.Command {
 }
 
 func validateFiles(cmd *cobra.Command, pattern string) error {
-	roots, err := filepath.Glob(pattern)
+	roots, err := doublestar.FilepathGlob(pattern)
 	if err != nil {
 		return fmt.Errorf("%s: %w", pattern, err)
 	}

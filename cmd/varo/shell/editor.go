@@ -139,7 +139,7 @@ func (s *Shell) newEditor(ctx context.Context) (*readline.Shell, error) {
 	})
 	for _, keymap := range []string{"emacs", "vi-insert", "vi-command"} {
 		for keys, action := range map[string]string{
-			`\e\C-m`: "varo-new-line", string(announceKey): "varo-announce",
+			string(inputrc.Enmeta('\r')): "varo-new-line", string(announceKey): "varo-announce",
 			`\M-[A`: "up-line-or-history", `\M-[B`: "down-line-or-history",
 		} {
 			failures = append(failures, editor.Config.Bind(keymap, inputrc.Unescape(keys), action, false))

@@ -36,10 +36,11 @@ func parse(input string) ([]statement, error) {
 // semicolon would not end the statement.
 func isOpen(text string) bool {
 	const sentinel = "end"
-	var last syntax.Piece
-	for last = range syntax.SplitStatements(strings.NewReader(text + "\n;" + sentinel)) {
+	closed := false
+	for piece, err := range syntax.SplitStatements(strings.NewReader(text + "\n;" + sentinel)) {
+		closed = err != nil || piece.Text == sentinel // parse reports the error.
 	}
-	return last.Text != sentinel
+	return !closed
 }
 
 // isFinished reports whether Enter should run the input, and not start another
