@@ -1,10 +1,6 @@
 package server
 
-import (
-	"io"
-	"net/http"
-	"time"
-)
+import "time"
 
 func init() {
 	for i, name := range MethodNames() {
@@ -32,16 +28,8 @@ func (c *call) run() {
 	}
 }
 
-func serveMetrics(x *httpCall) error { return x.delegate(x.server.metrics) }
-
-// delegate lets an ordinary handler answer, under the deadlines of any other route.
-func (x *httpCall) delegate(handler http.Handler) error {
-	request := *x.request
-	request.Body = struct {
-		io.Reader
-		io.Closer
-	}{x, request.Body}
-	handler.ServeHTTP(x, &request)
+func serveMetrics(x *httpCall) error {
+	x.server.metrics.ServeHTTP(x, x.request)
 	return nil
 }
 

@@ -26,6 +26,28 @@ func TestMetricsCountWorkAndNameNothing(t *testing.T) {
 	}
 }
 
+func TestMetricsCountLiveQueriesAndConflicts(t *testing.T) {
+	s := serve(t, server.Options{})
+	listener, writer := s.root(), s.root()
+	writer.query("CREATE t:1 SET n = 0")
+	listener.query("LIVE SELECT * FROM t")
+	id := writer.call("begin", "").String()
+	writer.with("txn: " + id).query("UPDATE t:1 SET n += 1")
+	writer.query("UPDATE t:1 SET n += 1")
+	writer.refuse("commit", id, "TransactionConflict")
+	listener.receive()
+	s.do("GET /metrics", "").expect(200, "varo_websockets 2\n", "varo_live_queries 1\n", "varo_live_notifications_total 1\n",
+		"varo_transaction_conflicts_total 1\n", `varo_rpc_duration_seconds_count{method="commit"} 1`)
+}
+
+func TestAStoreThatCannotWriteIsAliveAndNotReady(t *testing.T) {
+	s := serve(t, server.Options{})
+	check(t, s.engine.Close())
+	s.do("GET /status", "").expect(200)
+	s.do("GET /health", "").expect(500, "cannot take writes")
+	s.do("GET /metrics", "").expect(200, "varo_store_writable 0\n")
+}
+
 func TestConsoleIsServedUnderAPolicy(t *testing.T) {
 	s := serve(t, server.Options{})
 	header := s.do("GET /", "").expect(200, "<!doctype html>").Header
@@ -37,6 +59,7 @@ func TestConsoleIsServedUnderAPolicy(t *testing.T) {
 	s.do("GET /console/functions", "").expect(200, "array::len")
 	s.do("POST /console/check", "THROW 'not run'").expect(200)
 	s.do("POST /console/check", "SELECT 1;").expect(422, "expected FROM")
+	s.do("POST /console/check", strings.Repeat("[", 1<<16)).expect(422, "nests")
 	s.do("POST /console/value", "['text']").expect(200, "text")
 	s.do("POST /console/value", "(DELETE t)").expect(422, "expected a literal")
 }

@@ -1,8 +1,10 @@
 package server
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"io"
 	"net/http"
 
 	"github.com/varodb/varo/server/console"
@@ -12,7 +14,19 @@ import (
 
 var consoleHandler = console.Handler()
 
-func serveConsole(x *httpCall) error { return x.delegate(consoleHandler) }
+func serveConsole(x *httpCall) error {
+	// The console parses what is posted to it, which takes memory like any query.
+	body, err := x.body()
+	if err != nil {
+		return err
+	}
+	if err := admitDecoded(x.ctx, &x.memory, formatJSON, body); err != nil {
+		return err
+	}
+	x.request.Body = io.NopCloser(bytes.NewReader(body))
+	consoleHandler.ServeHTTP(x, x.request)
+	return nil
+}
 
 func serveHealth(x *httpCall) error {
 	if err := x.server.engine.Health(); err != nil {

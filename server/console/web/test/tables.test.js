@@ -100,11 +100,14 @@ test('the table browser', async (t) => {
     for (const [key, text] of Object.entries({ id: 'first', in: 'item:2', out: 'item:3', stars: '9' })) await input(page, key).fill(text);
     await button(page, 'Create').click();
     assert.match(await page.getByRole('dialog').getByRole('alert').innerText(), /stars/);
+    await input(page, 'stars').fill('2.5');
+    await button(page, 'Create').click();
+    await page.getByRole('dialog').getByRole('alert').getByText('2.5').waitFor();
     await input(page, 'stars').fill('5');
     await submit(page, 'Create');
     assert.deepEqual(await sql('item:2->likes.stars'), [5]);
     await button(page, 'Open likes:first').click();
-    await button(page, 'Delete').click();
+    await button(page, 'Delete').dblclick();
     await submit(page, 'Delete for good?');
     await page.getByText('No records yet').waitFor();
   });

@@ -102,6 +102,9 @@ export function RecordForm({ connection, table, columns, typeOf, row, close }: P
     close();
   }
 
+  // The second half of a double click is no answer to the question that the first asked.
+  const askOrRemove = ({ detail: clicks }: MouseEvent) => (confirming && clicks < 2 ? attempt(remove) : setConfirming(true));
+
   const title = id === undefined ? `New record in ${table.name}` : print(id);
   return (
     <dialog class="drawer" ref={showModal} aria-label={title} onClose={close}>
@@ -127,7 +130,7 @@ export function RecordForm({ connection, table, columns, typeOf, row, close }: P
         <Alert message={error} />
         <footer class="bar">
           {writable && id !== undefined && (
-            <button type="button" class="danger" disabled={busy} onClick={() => (confirming ? attempt(remove) : setConfirming(true))} onBlur={() => setConfirming(false)}>
+            <button type="button" class="danger" disabled={busy} onClick={askOrRemove} onBlur={() => setConfirming(false)}>
               <Trash2 />{confirming ? 'Delete for good?' : 'Delete'}
             </button>
           )}
