@@ -96,6 +96,8 @@ func TestShellEditsAndRemembers(t *testing.T) {
 	x.press("\r", "1", "2", timing, prompt)
 	x.press("3\x1b\r+ 4\\\r+ 5\x1b[A\x1b[A\x050", prompt+" 30", " *+ 4", " *+ 5")
 	x.press("\r", "39", timing, prompt)
+	x.press(strings.Repeat("1", 75)+"22\x1b\r3\x1b[A\x05\x7f", "*12", " *3")
+	x.press("\x03", prompt)
 	x.press("SELECT * FORM t\r", "*^", prompt)
 	x.leave()
 

@@ -117,7 +117,10 @@ func (s *Shell) newEditor(ctx context.Context) (*readline.Shell, error) {
 		failures = append(failures, editor.Config.Set(name, setting))
 	}
 	editor.Prompt.Primary(s.prompt)
-	editor.SyntaxHighlighter = func(line []rune) string { return s.colored(string(line)) + keepRoom }
+	editor.SyntaxHighlighter = func(line []rune) string {
+		// The editor itself clears the rest of a row only after a short line.
+		return strings.ReplaceAll(s.colored(string(line)), "\n", "\x1b[K\n") + keepRoom
+	}
 	editor.PasteTransformer = printable
 	editor.Completer = func(line []rune, cursor int) readline.Completions {
 		word, candidates := s.complete(ctx, string(line[:cursor]), string(line[cursor:]))
