@@ -62,15 +62,20 @@ func (t *Tx) descendField(rule *fieldRule, depth int, v fieldValues, visit field
 		return next, !value.Identical(next, v.now), err
 	}
 	step, isObject := &rule.place[depth], v.now.Kind() == value.KindObject
+	// Removing a field is a change too, and may need permission.
+	guarded := v.before.Kind() == value.KindObject && rule.guardsWrites() && t.restricted(auth.Edit)
 	var names []string
 	switch {
 	case v.now.IsList():
 		return t.descendItems(rule, depth, v, visit)
-	case step.isField && (isObject || !rule.typed[depth] || v.before.Kind() == value.KindObject && t.restricted(auth.Edit) && rule.guardsWrites()):
+	case step.isField && (isObject || !rule.typed[depth] || guarded):
 		names = []string{step.name}
-	case isObject && step.index == nil:
-		for _, field := range v.now.Fields() {
-			names = append(names, field.Name)
+	case !step.isField && step.index == nil:
+		if isObject {
+			names = appendNames(names, v.now)
+		}
+		if guarded {
+			names = slices.Compact(slices.Sorted(slices.Values(appendNames(names, v.before))))
 		}
 	}
 	var fields value.Fields
@@ -99,6 +104,13 @@ func (t *Tx) descendField(rule *fieldRule, depth int, v fieldValues, visit field
 		return v.now, false, nil
 	}
 	return value.Object(fields), true, nil
+}
+
+func appendNames(names []string, object value.Value) []string {
+	for _, field := range object.Fields() {
+		names = append(names, field.Name)
+	}
+	return names
 }
 
 func (t *Tx) descendItems(rule *fieldRule, depth int, v fieldValues, visit fieldVisitor) (_ value.Value, changed bool, err error) {
@@ -166,6 +178,9 @@ func (t *Tx) checkID(rule *fieldRule, ch *change) error {
 }
 
 func (rule *fieldRule) wrongType(ch *change, cause error) error {
+	if ch.hides(rule.root) {
+		return fmt.Errorf("wrong type for the field `%s` of %s: it must stay of type `%s`", rule.Name, ch.id, rule.Def.Type)
+	}
 	return fmt.Errorf("wrong type for the field `%s` of %s: %s", rule.Name, ch.id, cause.Error())
 }
 
@@ -218,7 +233,7 @@ func (t *Tx) checkAssertion(rule *fieldRule, ch *change, at fieldValues) error {
 		return err
 	}
 	found := at.now.String()
-	if !rule.permissions.selecting.full && t.restricted(auth.View) {
+	if ch.hides(rule.root) || !rule.permissions.selecting.full && t.restricted(auth.View) {
 		found = "the value"
 	}
 	return fmt.Errorf("%s for the field `%s` of %s does not meet its ASSERT: %s", found, rule.Name, ch.id, syntax.Print(rule.Def.Assert))
@@ -232,6 +247,8 @@ func (t *Tx) evalRule(eval evalFunc, ch *change, at fieldValues) (value.Value, e
 	outer := len(t.vars)
 	t.vars = append(t.vars, at.bindings()...)
 	v, err := t.detachedOn(ch.after, eval)
-	t.unbind(outer)
+	if t.unbind(outer); err != nil && ch.hidesAny() {
+		err = t.concealed(err)
+	}
 	return withoutNone(v), err
 }

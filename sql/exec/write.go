@@ -51,6 +51,16 @@ func (ch *change) load(t *Tx) (err error) {
 	return err
 }
 
+// hides reports whether the caller may not see all of a top-level field as it is stored.
+func (ch *change) hides(field string) bool {
+	return !ch.visible.IsNone() && !value.Identical(ch.visible.Get(field), ch.before.Get(field))
+}
+
+// hidesAny is hides for the whole record.
+func (ch *change) hidesAny() bool {
+	return !ch.visible.IsNone() && !value.Identical(ch.visible, ch.before)
+}
+
 // stale reports whether any record has been written since the change was loaded.
 func (ch *change) stale(t *Tx) bool { return ch.loadedAt != t.writes }
 

@@ -168,7 +168,7 @@ func (w *writer) concealedIfPartial(ch *change, err error) error {
 
 // draft sets ch.after to what the statement asks for, with its id and ends.
 func (w *writer) draft(ch *change, d *data, operands []value.Value) (err error) {
-	if d.kind == dataPatch && !ch.visible.IsNone() && !value.Identical(ch.visible, ch.before) {
+	if d.kind == dataPatch && ch.hidesAny() {
 		// A patch can copy and test fields, so it must not meet hidden ones.
 		if _, err := d.apply(w.Tx, ch.visible, operands); err != nil {
 			return err
@@ -177,13 +177,24 @@ func (w *writer) draft(ch *change, d *data, operands []value.Value) (err error) 
 			return err
 		}
 	}
+	meetsHidden := d.kind == dataPatch && ch.hidesAny()
+	for _, set := range d.assignments {
+		if field := set.place[0].name; ch.hides(field) {
+			if set.place.filters() {
+				return fmt.Errorf("a WHERE inside the field `%s` needs permission to select all of it", field)
+			}
+			meetsHidden = true
+		}
+	}
 	// An index in a place, as in SET counts[kind], reads the row as an operand does.
 	outer := w.row
 	defer func() { w.row = outer }()
 	if w.row.this, w.row.inRow = ch.before, true; w.restricted(auth.Edit) {
 		w.row.this = ch.visible
 	}
-	if ch.after, err = d.apply(w.Tx, ch.before, operands); err != nil {
+	if ch.after, err = d.apply(w.Tx, ch.before, operands); err != nil && meetsHidden {
+		return w.concealed(err)
+	} else if err != nil {
 		return err
 	}
 	ch.keepsReadOnly = d.kind == dataContent
