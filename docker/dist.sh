@@ -66,7 +66,8 @@ mkdir -p image/{usr/local/bin,usr/share/doc/varo,etc/ssl/certs} empty
 mkdir -m 1777 image/tmp
 ln "$name/varo" image/usr/local/bin
 ln "$name"/{LICENSE,THIRD_PARTY_NOTICES} image/usr/share/doc/varo
-cp /etc/ssl/certs/ca-certificates.crt image/etc/ssl/certs
+# Not the system's bundle, which also holds any authority that was added locally.
+cat /usr/share/ca-certificates/mozilla/*.crt >image/etc/ssl/certs/ca-certificates.crt
 
 "$name/varo" version
 echo "Wrote dist/$name.tar.gz"
