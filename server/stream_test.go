@@ -41,15 +41,15 @@ func TestSpilledResultsArriveWhole(t *testing.T) {
 		expect(t, results.Items()[1].Get("result"), "7")
 		expectRows(results.Items()[2].Get("result"), 1, 1)
 	}
-	expectRows(s.root().call("select", "[t:0..999]"), 1, 1)
+	expectRows(s.root().call("select", "'t'"), 1, 1)
 	for _, format := range []string{"cbor", "json"} {
 		p := s.dial("/rpc", format, asRoot...)
 		for range 3 {
-			p.send("1", "query", `["`+text+`"]`)
-			p.send("2", "ping", "[]")
+			p.send("1", "query", `"`+text+`"`)
+			p.send("2", "ping", "")
 		}
 		for range 6 {
-			if reply := p.receive(); reply.Get("id").Int() == 1 {
+			if reply := p.receive(); reply.Get("id").Str() == "1" {
 				expectResults(reply.Get("result"))
 			}
 		}
@@ -61,7 +61,7 @@ func TestSpilledResultsArriveWhole(t *testing.T) {
 	check(t, err)
 	expectResults(results)
 
-	failed := s.root().call("query", `["SELECT *, IF n = 700 { || 1 } AS f FROM t"]`).Items()[0]
+	failed := s.root().call("query", `"SELECT *, IF n = 700 { || 1 } AS f FROM t"`).Items()[0]
 	expect(t, failed.Get("status"), `"ERR"`)
 }
 
@@ -70,8 +70,8 @@ func TestClientThatLeavesALongReply(t *testing.T) {
 	s := serveTightly(t)
 	s.root().query("CREATE |t:1..=20| SET text = string::repeat('x', 1000000) RETURN NONE")
 	p := s.root()
-	p.send("1", "select", "[t:0..999]")
-	p.send("2", "select", "[t:0..999]")
+	p.send("1", "select", "'t'")
+	p.send("2", "select", "'t'")
 	_, _, err := p.NextReader()
 	check(t, err)
 	expect(t, s.root().query("RETURN 1"), "1")
