@@ -300,6 +300,10 @@ var keywordValues = map[string]value.Value{
 // named reads what begins with a name or a keyword.
 func (p *parser) named() Expr {
 	start, word := p.pos, p.word()
+	// A value prints the table of a record id bare, even if that is a keyword.
+	if after := start + len(word); byteAt(p.src, after) == ':' && byteAt(p.src, after+1) != ':' {
+		return p.pathAfter(p.recordID())
+	}
 	if v, ok := lookUp(keywordValues, word); ok {
 		p.ident()
 		return p.pathAfter(p.literal(start, v))

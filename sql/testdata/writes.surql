@@ -76,3 +76,7 @@ SHOW CHANGES FOR TABLE note SINCE d'2999-01-01';
 USE NS gone DB gone; REMOVE NAMESPACE gone;
 REMOVE DATABASE IF EXISTS gone; REMOVE USER IF EXISTS nobody ON NAMESPACE; REMOVE TABLE IF EXISTS nothing;
 --> NONE
+
+-- A printed id reads back, whatever its table is called.
+['1a', '1', 'select', 'none', 'true', 'a-b'].all(|$table| <record> <string> type::record($table, 0) = type::record($table, 0));
+--> true

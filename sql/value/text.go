@@ -84,7 +84,7 @@ func AppendText(dst []byte, v Value) []byte {
 		return AppendIdent(dst, v.Str())
 	case KindRecord:
 		id := v.Record()
-		return AppendRecordKey(append(appendKeyText(dst, id.Table), ':'), id.Key)
+		return AppendRecordKey(append(AppendName(dst, id.Table), ':'), id.Key)
 	case KindFile:
 		bucket, key := v.File()
 		dst = appendFilePart(append(dst, `f"`...), bucket, "-_.")
