@@ -124,6 +124,8 @@ func (s *Store) releaseRetired() {
 
 // checkpoint makes the backend durable, and lets go of the log that it covers.
 func (s *Store) checkpoint() error {
+	s.checkpointMu.Lock()
+	defer s.checkpointMu.Unlock()
 	v, _ := s.pin(&s.durable, 0)
 	defer v.hold(-1, 0)
 	if v.base.seq > s.checkpointed {
@@ -159,10 +161,7 @@ func (s *Store) tendLog() {
 func (s *Store) restartLog() error {
 	if s.opts.SyncInterval != SyncEveryCommit {
 		// Commits were acknowledged that the failed file may not hold.
-		if err := s.flushAll(); err != nil {
-			return err
-		}
-		if err := s.checkpoint(); err != nil {
+		if err := s.Checkpoint(); err != nil {
 			return err
 		}
 	}
