@@ -1,0 +1,32 @@
+-- What a fixture holds in its checkpoint or table files: every kind of key.
+DEFINE ANALYZER english TOKENIZERS blank, class FILTERS lowercase, snowball(english);
+DEFINE FUNCTION fn::double($n: int) { RETURN $n * 2 };
+DEFINE PARAM $motto VALUE 'keep';
+DEFINE SEQUENCE ticket BATCH 1 START 10;
+DEFINE USER keeper ON DATABASE PASSWORD 'a fixture password' ROLES VIEWER;
+DEFINE TABLE user SCHEMAFULL;
+DEFINE FIELD name ON user TYPE string;
+DEFINE INDEX by_name ON user FIELDS name UNIQUE;
+DEFINE TABLE post CHANGEFEED 200y;
+DEFINE FIELD author ON post TYPE record<user> REFERENCE ON DELETE CASCADE;
+DEFINE INDEX by_topic ON post FIELDS topic, stars;
+DEFINE INDEX by_tag ON post FIELDS tags.*;
+DEFINE INDEX counted ON post COUNT;
+DEFINE INDEX by_words ON post FIELDS body FULLTEXT ANALYZER english BM25 HIGHLIGHTS;
+DEFINE INDEX by_place ON post FIELDS place HNSW DIMENSION 2 DIST EUCLIDEAN;
+DEFINE EVENT noted ON post WHEN $event = 'CREATE' THEN (UPSERT tally:posts SET n += 1);
+DEFINE TABLE likes TYPE RELATION IN user OUT post;
+DEFINE TABLE starred AS SELECT topic FROM post WHERE stars > 3;
+DEFINE TABLE topics AS SELECT topic, count() AS posts, math::sum(stars) AS stars, math::max(stars) AS best FROM post GROUP BY topic;
+
+CREATE user:ada SET name = 'Ada';
+CREATE user:bo SET name = 'Bo';
+CREATE post:1 SET author = user:ada, topic = 'go', stars = 5, tags = ['a', 'b'], body = 'Running databases', place = [0, 0];
+CREATE post:2 SET author = user:bo, topic = 'go', stars = 2, tags = ['b'], body = 'Walking slowly', place = [5, 5];
+CREATE post:9 SET author = user:bo, topic = 'gone', stars = 4, tags = [], body = 'Running away', place = [9, 1];
+RELATE user:bo->likes:one->post:1;
+CREATE kind:-7, kind:text, kind:u'0190d9df-ac1b-7e6a-9a3b-1f0c2d4e5a6b', kind:[1.5, 'x', 2dec], kind:{ a: NULL };
+CREATE sample:all SET v = [NULL, true, -3, 1.5f, 2.25dec, 'é', 90s, d'2024-02-29T12:00:00.5Z', <bytes>'hi', (1.0, 2.0), user:ada, { a: [] }];
+sequence::nextval('ticket');
+DEFINE TABLE dropped;
+CREATE dropped:1;
