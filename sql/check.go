@@ -16,16 +16,17 @@ import (
 // Finding is a problem that Check found, or a note on what it could not check.
 type Finding = check.Finding
 
-// checkMemoryLimit is small, because a check reads most keys once, in order.
-const checkMemoryLimit = 512 << 20
+// checkCacheBytes is small, because a check reads most keys once, in order.
+const checkCacheBytes = 64 << 20
 
 // Check looks for damage in a store that is not open, and changes no data. An
 // error means that the check could not be finished.
 func Check(ctx context.Context, storeURL string, options Options, report func(Finding)) (_ check.Summary, err error) {
-	memory, err := divideMemory(cmp.Or(options.MemoryLimit, checkMemoryLimit), strings.HasPrefix(storeURL, "rocksdb:"))
+	memory, err := divideMemory(options.MemoryLimit, strings.HasPrefix(storeURL, "rocksdb:"))
 	if err != nil {
 		return check.Summary{}, err
 	}
+	memory.store.CacheBytes = min(memory.store.CacheBytes, checkCacheBytes)
 	store, err := open.Existing(storeURL, memory.store)
 	if err != nil {
 		return check.Summary{}, err

@@ -41,8 +41,8 @@ type Summary struct{ Keys, Tables, Records, Indexes, Views, Problems int }
 // is why the check could not be finished.
 func Store(ctx context.Context, store kv.Store, options exec.Options, report func(Finding)) (Summary, error) {
 	// Deriving a row again must not reach the outside.
-	offline := *options.Capabilities
-	offline.Network, options.Capabilities = auth.Rule{}, &offline
+	allowed := options.Capabilities
+	options.Capabilities = &auth.Capabilities{AllowScripting: allowed.AllowScripting, Functions: allowed.Functions, Folders: allowed.Folders}
 	c := &checker{ctx: ctx, report: report, owned: map[keys.Space]bool{0: true}, buckets: make([]uint64, bucketCount)}
 	err := exec.Inspect(ctx, store, options, c.database)
 	if err == nil {

@@ -3,6 +3,7 @@ package check_test
 import (
 	"bytes"
 	"log/slog"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -59,7 +60,7 @@ func must(t *testing.T, err error) {
 func stoppedStore(t *testing.T, script string) kv.Store {
 	url := "mem://" + t.TempDir() + "?sync=never"
 	engine := sqltest.Open(t, url)
-	sqltest.Must(t, sqltest.Root(t, engine, "test"), script)
+	sqltest.RunScript(t, engine, script, func(int, string, string) {}) // Answers are for other tests.
 	must(t, engine.Close())
 	store, err := open.Existing(url, open.Options{})
 	must(t, err)
@@ -228,6 +229,16 @@ func TestLosingAnyDerivedKeyIsFound(t *testing.T) {
 			t.Errorf("the loss of %q goes unnoticed", e.Key)
 		}
 		v.repair()
+	}
+}
+
+func TestScriptsLeaveSoundStores(t *testing.T) {
+	for _, name := range []string{"corners", "graph", "indexes", "permissions", "search", "views", "writes"} {
+		script, err := os.ReadFile("../testdata/" + name + ".surql")
+		must(t, err)
+		if found := problems(t, stoppedStore(t, string(script))); found != nil {
+			t.Errorf("%s: %q", name, found)
+		}
 	}
 }
 
