@@ -38,6 +38,7 @@ var steps = []struct {
 	{"Group by a unique field", (*work).group},
 	{"Define a view", (*work).view},
 	{"Mixed load", (*work).mixedLoad},
+	{"Overload", (*work).overload},
 	{"Update all rows, and send them", (*work).update},
 	{"Delete all rows", (*work).delete},
 }
