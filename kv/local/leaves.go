@@ -15,6 +15,7 @@ import (
 const (
 	maxLeafEntries    = 512
 	leafOverheadBytes = 192
+	nearEntries       = 7
 )
 
 // leaf is every entry of a span of a base, packed flat so that the collector
@@ -64,7 +65,12 @@ func (l *leaf) positions(span Span) (from, to int) {
 		from = l.search(span.Start)
 	}
 	if less(span.End, l.span.End) {
-		to = l.search(span.End)
+		// A span is mostly short, so its end is sought near its start first.
+		near := min(from+nearEntries, to)
+		if near == to || !less(l.key(near), span.End) {
+			to = near
+		}
+		to = from + sort.Search(to-from, func(i int) bool { return !less(l.key(from+i), span.End) })
 	}
 	return from, to
 }

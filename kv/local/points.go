@@ -1,6 +1,7 @@
 package local
 
 import (
+	"runtime"
 	"sync/atomic"
 	"unsafe"
 )
@@ -72,6 +73,39 @@ func (c *pointCache) get(key []byte, hash, base uint64) (value []byte, ok bool) 
 		return nil, true
 	}
 	return p.payload()[p.keyBytes:], true
+}
+
+const (
+	warmedKeys     = 16
+	warmedBytes    = 512
+	cacheLineBytes = 64
+)
+
+// warm hashes some keys, and brings their points into the processor's cache.
+// Loads that do not depend on each other wait for memory together, where a
+// lookup at a time would wait for each slot, each header and each value in turn.
+func (c *pointCache) warm(keys [][]byte, hashes *[warmedKeys]uint64) {
+	for i, key := range keys {
+		hashes[i] = hashKey(key)
+	}
+	var points [warmedKeys]*point
+	slots := c.index.slots()
+	for i := range keys {
+		points[i], _ = probe(slots, hashes[i], hashes[i])
+	}
+	var sizes [warmedKeys]int
+	for i, p := range points[:len(keys)] {
+		if p != nil {
+			sizes[i] = min(p.size(), warmedBytes)
+		}
+	}
+	var touched byte
+	for i, p := range points[:len(keys)] {
+		for at := cacheLineBytes; at < sizes[i]; at += cacheLineBytes {
+			touched |= *(*byte)(unsafe.Add(unsafe.Pointer(p), at))
+		}
+	}
+	runtime.KeepAlive(touched)
 }
 
 func (c *pointCache) fits(value []byte) bool {

@@ -61,8 +61,12 @@ func (t *txn) GetMany(keys, values [][]byte) error {
 		return kv.ErrFinished
 	}
 	var missing []int
+	var hashes [warmedKeys]uint64
 	for i, key := range keys {
-		hash := hashKey(key)
+		if i%warmedKeys == 0 {
+			t.view.store.cache.points.warm(keys[i:min(i+warmedKeys, len(keys))], &hashes)
+		}
+		hash := hashes[i%warmedKeys]
 		var value []byte
 		var ok bool
 		if t.writes != nil {

@@ -43,7 +43,7 @@ func (c *compiler) projectionWith(p *syntax.Projection, compile func(syntax.Expr
 		for i, column := range named {
 			evals[i] = compile(column.Expr)
 		}
-		return &projection{build: newLayout(names).object(evals)}
+		return &projection{build: picking(named, newLayout(names).object(evals))}
 	}
 	var columns []column
 	for _, column := range named {
@@ -60,6 +60,26 @@ func (c *compiler) projectionWith(p *syntax.Projection, compile func(syntax.Expr
 		}
 		return object, nil
 	}}
+}
+
+// picking gives build a short cut if the columns only name fields: those of a
+// stored row are copied as they are.
+func picking(columns []syntax.Column, build evalFunc) evalFunc {
+	var names []string
+	for _, column := range columns {
+		path, ok := fieldNames(column.Expr)
+		if !ok || len(path) > 1 || column.Alias != nil {
+			return build
+		}
+		names = append(names, path[0])
+	}
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	return func(t *Tx) (value.Value, error) {
+		if picked, ok := t.row.this.Picked(names); ok {
+			return picked, nil
+		}
+		return build(t)
+	}
 }
 
 func isThis(e syntax.Expr) bool {

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/varodb/varo/kv"
@@ -107,17 +108,26 @@ func (g Graph) AppendEdges(ids []value.Value, node *value.RecordID, side Side, t
 // AppendNeighbours appends, for each node, side and edge table in turn, the far
 // ends that lie in one of farTables. It reads no edge record.
 func (g Graph) AppendNeighbours(ids []value.Value, nodes []*value.RecordID, side Side, edgeTables, farTables []string) ([]value.Value, error) {
+	names := make([][]byte, len(farTables))
+	for i, table := range farTables {
+		names[i] = keys.AppendName(nil, table)
+	}
+	var room []value.RecordID
 	visit := func(batch []kv.Entry) (bool, error) {
 		for _, link := range batch {
-			table, key := keys.DecodeName(link.Value)
-			if !slices.Contains(farTables, table) {
+			at := slices.IndexFunc(names, func(name []byte) bool { return bytes.HasPrefix(link.Value, name) })
+			if at < 0 {
 				continue
 			}
-			id, err := decodeKey(table, key)
+			key, _, err := keys.DecodeRecordKey(link.Value[len(names[at]):])
 			if err != nil {
 				return false, err
 			}
-			ids = append(ids, id)
+			if len(room) == 0 {
+				room = make([]value.RecordID, min(len(batch)*len(nodes), 128))
+			}
+			room[0] = value.RecordID{Table: farTables[at], Key: key}
+			ids, room = append(ids, room[0].Value()), room[1:]
 		}
 		return true, nil
 	}

@@ -80,3 +80,10 @@ REMOVE DATABASE IF EXISTS gone; REMOVE USER IF EXISTS nobody ON NAMESPACE; REMOV
 -- A printed id reads back, whatever its table is called.
 ['1a', '1', 'select', 'none', 'true', 'a-b'].all(|$table| <record> <string> type::record($table, 0) = type::record($table, 0));
 --> true
+
+-- Columns that only name fields are copied from the stored row, and act as any others.
+CREATE shelf:1 SET b = [1, { c: 2 }], d = 'x', zz = 1;
+SELECT zz, a, b, b, c, zzz FROM ONLY shelf:1;
+--> { a: NONE, b: [1, { c: 2 }], c: NONE, zz: 1, zzz: NONE }
+CREATE ONLY shelf:2 CONTENT (SELECT a, d FROM ONLY shelf:1);
+--> { d: 'x', id: shelf:2 }

@@ -1,6 +1,7 @@
 package value
 
 import (
+	"bytes"
 	"encoding/binary"
 	"unsafe"
 )
@@ -120,6 +121,35 @@ func findStored(b []byte, name string) int {
 		}
 	}
 	return 0
+}
+
+// Picked returns an object of just the named fields, which are sorted and
+// unique, of an encoded object. It copies them without decoding them, and gives
+// NONE for one that is missing. It reports false for any other value.
+func (v Value) Picked(names []string) (Value, bool) {
+	if v.kind != KindObject || v.aux != objectEncoded || len(names) >= 24 {
+		return None, false
+	}
+	var room [256]byte
+	b, picked := v.encoded(), append(room[:0], majorMap|byte(len(names)))
+	count, at := storedHead(b, 0)
+	for _, name := range names {
+		found := false
+		for ; count > 0 && !found; count-- {
+			key, next := storedText(b, at)
+			if key > name {
+				break
+			}
+			if found, next = key == name, skipStored(b, next); found {
+				picked = append(picked, b[at:next]...)
+			}
+			at = next
+		}
+		if !found {
+			picked = append(appendCBORText(picked, name), majorTag|tagNone, cborNull)
+		}
+	}
+	return Encoded(bytes.Clone(picked)), true
 }
 
 func storedFields(b []byte, extra int) Fields {

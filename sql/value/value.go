@@ -105,8 +105,11 @@ type RecordID struct {
 }
 
 // Record returns a record id.
-func Record(table string, key Value) Value {
-	return Value{kind: KindRecord, ptr: unsafe.Pointer(&RecordID{table, key})}.above(key.depth())
+func Record(table string, key Value) Value { return (&RecordID{table, key}).Value() }
+
+// Value returns id as a value, after which it must not change.
+func (id *RecordID) Value() Value {
+	return Value{kind: KindRecord, ptr: unsafe.Pointer(id)}.above(id.Key.depth())
 }
 
 // BoundKind says whether a range has an end, and whether it holds it.
