@@ -185,7 +185,7 @@ func (t *Tx) planScan(s *scan) error {
 	if err := s.access.Prepare(t.txn); err != nil {
 		return err
 	}
-	if s.access.Exact() && !(p.restricted && tb.hidesID()) {
+	if s.access.Exact() && (!p.restricted || !tb.hidesID()) {
 		s.filter = nil
 	}
 	s.ordered = len(q.order) > 0 && s.access.Ordered()
