@@ -110,10 +110,14 @@ func (t *Tx) refresh(ch *change) (err error) {
 			return fmt.Errorf("the table '%s' was replaced while a statement wrote to it", ch.table.Name)
 		}
 	}
-	if ch.stale(t) {
-		return ch.load(t)
+	if !ch.stale(t) {
+		return nil
 	}
-	return nil
+	drafted := ch.stored
+	if err := ch.load(t); err != nil || ch.after.IsNone() || bytes.Equal(drafted, ch.stored) {
+		return err
+	}
+	return fmt.Errorf("a field's clause wrote to %s while that record was being written", ch.id)
 }
 
 // store writes the record and the keys that derive from it alone.

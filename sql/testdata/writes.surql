@@ -87,3 +87,9 @@ SELECT zz, a, b, b, c, zzz FROM ONLY shelf:1;
 --> { a: NONE, b: [1, { c: 2 }], c: NONE, zz: 1, zzz: NONE }
 CREATE ONLY shelf:2 CONTENT (SELECT a, d FROM ONLY shelf:1);
 --> { d: 'x', id: shelf:2 }
+
+-- A field's clause that writes its own record would lose that write.
+CREATE loop:1;
+DEFINE FIELD echo ON loop VALUE IF $value = 'outer' { UPDATE loop:1 SET inner = true; 'done' };
+UPDATE loop:1 SET echo = 'outer';
+--> error: while that record was being written
