@@ -40,6 +40,8 @@ type Options struct {
 	// TemporaryDirectory is where it moves to. Empty means the store's directory,
 	// or the system's for temporary files if the store has none.
 	TemporaryDirectory string
+	// OpenStore, if set, opens the store in place of open.Store, as backup.Open does.
+	OpenStore func(storeURL string, options open.Options) (kv.Store, error)
 }
 
 // Engine is an open database. It is safe for concurrent use.
@@ -61,7 +63,10 @@ func Open(storeURL string, options Options) (*Engine, error) {
 		return nil, err
 	}
 	auth.LimitHashing(memory.hashing)
-	store, err := open.Store(storeURL, memory.store)
+	if options.OpenStore == nil {
+		options.OpenStore = open.Store
+	}
+	store, err := options.OpenStore(storeURL, memory.store)
 	if err != nil {
 		return nil, err
 	}

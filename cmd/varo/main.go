@@ -29,7 +29,7 @@ func newRootCommand() *cobra.Command {
 	}
 	root.SetGlobalNormalizationFunc(resolveAlias)
 	root.AddCommand(newStartCommand(), newSQLCommand(), newImportCommand(), newExportCommand(),
-		newValidateCommand(), newCheckCommand(), newIsReadyCommand(), newVersionCommand())
+		newValidateCommand(), newCheckCommand(), newRestoreCommand(), newBackupCommand(), newIsReadyCommand(), newVersionCommand())
 	return root
 }
 

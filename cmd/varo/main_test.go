@@ -64,7 +64,7 @@ func expectError(t *testing.T, part, input string, args ...string) {
 // process is a running varo start.
 type process struct {
 	endpoint, password string
-	stop               func()
+	stop, kill         func()
 }
 
 func startProcess(t *testing.T, dir string, variables []string, args ...string) process {
@@ -80,6 +80,9 @@ func startProcess(t *testing.T, dir string, variables []string, args ...string) 
 	p := process{stop: func() {
 		check(t, cmd.Process.Signal(syscall.SIGTERM))
 		check(t, cmd.Wait())
+	}, kill: func() {
+		check(t, cmd.Process.Kill())
+		_ = cmd.Wait() // It reports the signal.
 	}}
 	var seen []string
 	for lines := bufio.NewScanner(output); lines.Scan(); {

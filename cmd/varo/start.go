@@ -62,6 +62,11 @@ func start(cmd *cobra.Command, flags *startFlags, storeURL string) (err error) {
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stopSignals)
 
+	openStore, err := flags.backup.opener(ctx, cmd.Flags(), &opts, flags.temporaryDirectory)
+	if err != nil {
+		return err
+	}
+
 	// Listening comes first, so that a taken port leaves no new store behind.
 	listener, err := net.Listen("tcp", flags.bind)
 	if err != nil {
@@ -86,6 +91,7 @@ func start(cmd *cobra.Command, flags *startFlags, storeURL string) (err error) {
 		Capabilities: opts.Capabilities, Unauthenticated: flags.unauthenticated,
 		QueryTimeout: flags.queryTimeout, TransactionTimeout: flags.transactionTimeout, Logger: log,
 		SlowLogThreshold: flags.slowLogThreshold, MemoryLimit: flags.memoryLimit, TemporaryDirectory: flags.temporaryDirectory,
+		OpenStore: openStore,
 	})
 	if err != nil {
 		return err

@@ -33,6 +33,7 @@ type startFlags struct {
 	certificateFile, keyFile          string
 	server                            server.Options
 	capabilities                      capabilityFlags
+	backup                            backupFlags
 }
 
 func (s *startFlags) register(flags *pflag.FlagSet) {
@@ -79,6 +80,7 @@ func (s *startFlags) register(flags *pflag.FlagSet) {
 	bindVariable(flags, "username", "USER")
 	bindVariable(flags, "password", "PASS")
 	s.capabilities.register(flags)
+	s.backup.register(flags)
 	flags.VisitAll(func(f *pflag.Flag) {
 		if f.Annotations == nil {
 			bindVariables(flags, f.Name)

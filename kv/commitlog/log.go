@@ -14,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"github.com/varodb/varo/kv/storedir"
 )
@@ -40,6 +41,8 @@ type Options struct {
 	Dir string
 	// Lazy makes Append return without a sync.
 	Lazy bool
+	// Retain keeps every commit until Log.Retain lets it go.
+	Retain bool
 	// BeforeSync, if set, runs before each sync of records and fails it by
 	// returning an error. Tests inject faults with it.
 	BeforeSync func() error
@@ -48,6 +51,8 @@ type Options struct {
 // Log is an open commit log. It is safe for concurrent use.
 type Log struct {
 	opts Options
+	// retained is the first commit that Release must spare.
+	retained atomic.Uint64
 
 	// syncMu keeps the file from being swapped during Sync. It comes before mu.
 	syncMu sync.Mutex
@@ -67,6 +72,7 @@ type Log struct {
 	filesMu sync.Mutex
 	sealed  []segment
 	spares  []segment
+	saved   uint64 // What Release was last given.
 }
 
 type segment struct {

@@ -60,25 +60,29 @@ func (l *Log) takeSpare() (spare segment, ok bool) {
 	return spare, true
 }
 
-// SealedBytes is the size of the full segments that are not yet released.
+// SealedBytes is the size of the full segments that are not yet released,
+// other than those that are only retained.
 func (l *Log) SealedBytes() int64 {
 	l.filesMu.Lock()
 	defer l.filesMu.Unlock()
 	var total int64
 	for _, s := range l.sealed {
-		total += s.bytes
+		if s.end > l.saved+1 {
+			total += s.bytes
+		}
 	}
 	return total
 }
 
-// Release recycles or removes the segments that hold no commit after seq.
-// Calls must not overlap.
+// Release recycles or removes the segments that hold no commit after seq, and
+// none that is retained. Calls must not overlap.
 func (l *Log) Release(seq uint64) error {
 	for {
 		l.filesMu.Lock()
 		sealed, spares := l.sealed, len(l.spares)
+		l.saved = seq
 		l.filesMu.Unlock()
-		if len(sealed) == 0 || sealed[0].end > seq+1 {
+		if len(sealed) == 0 || sealed[0].end > seq+1 || l.opts.Retain && sealed[0].end > l.retained.Load() {
 			return nil
 		}
 		old := sealed[0]

@@ -147,6 +147,8 @@ func (s *Store) tendLog() {
 		err = s.restartLog()
 	} else if s.log.SealedBytes() >= s.backend.LogBudget() {
 		err = s.checkpoint()
+	} else if s.opts.Retain {
+		err = s.releaseLog()
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -16,7 +16,7 @@ import (
 )
 
 // bulkDir holds spilled writes, and table files on their way to the backend.
-func (s *Store) bulkDir() string { return filepath.Join(s.opts.Dir, "bulk") }
+func (s *Store) bulkDir() string { return filepath.Join(s.logHome(), "bulk") }
 
 // commitIngested commits a wholly spilled write set as table files.
 //
@@ -111,7 +111,7 @@ func (s *Store) logIngested(c *bulkCommit, read position) error {
 	stamped, err := c.tables.writeStamped(c.writes.spilled, c.frame.Seq)
 	if err == nil {
 		err = errors.Join(c.tables.set(headKey, encodeHead(c.frame.Seq, c.frame.UnixNano)), c.tables.end(),
-			storedir.Sync(s.bulkDir()), s.backend.Checkpoint(base.Snapshot))
+			s.keepTables(c.frame.Seq, c.tables.names), storedir.Sync(s.bulkDir()), s.backend.Checkpoint(base.Snapshot))
 	}
 	if err != nil {
 		return fmt.Errorf("write a large commit: %w", err)
@@ -204,6 +204,9 @@ func (s *Store) replayIngested(frame commitlog.Frame) error {
 	}
 	before := s.view.Load().base
 	if err := s.backend.Checkpoint(before.Snapshot); err != nil {
+		return err
+	}
+	if err := s.reviveTables(frame); err != nil {
 		return err
 	}
 	if err := s.ingest(frame); err != nil {

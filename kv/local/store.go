@@ -51,6 +51,12 @@ var afterAllKeys = bytes.Repeat([]byte{0xFF}, kv.MaxKeyBytes+1)
 type Options struct {
 	// Dir is the store's directory. Without one, there is no log.
 	Dir string
+	// LogDir, if set, takes the log and the files of large commits in Dir's place.
+	LogDir string
+	// Retain keeps every commit on disk until Store.Retain lets it go.
+	Retain bool
+	// Replay, if set, adds commits to the backend before the log is read.
+	Replay func(Replayer) error
 	// CacheBytes bounds the cache and the memtables, and with an Ingester the
 	// write sets too.
 	CacheBytes int64
@@ -207,19 +213,21 @@ func (s *Store) recover() error {
 	if s.opts.Dir == "" {
 		return nil
 	}
+	if err := s.prepareKeptDir(); err != nil {
+		return err
+	}
+	if s.opts.Replay != nil {
+		if err := s.replayOutside(); err != nil {
+			return err
+		}
+	}
 	logOpts := commitlog.Options{
-		Dir:        filepath.Join(s.opts.Dir, "log"),
+		Dir:        filepath.Join(s.logHome(), "log"),
+		Retain:     s.opts.Retain,
 		Lazy:       s.opts.SyncInterval != SyncEveryCommit,
 		BeforeSync: s.opts.BeforeSync,
 	}
-	s.log, err = commitlog.Open(logOpts, saved.seq, func(frame commitlog.Frame) error {
-		if len(frame.Ops) > 0 && frame.Ops[0].Kind == commitlog.Ingest {
-			return s.replayIngested(frame)
-		}
-		s.apply(frame)
-		s.durable.Store(frame.Seq)
-		return s.flushFrozen()
-	})
+	s.log, err = commitlog.Open(logOpts, s.checkpointed, s.replay)
 	if err != nil || s.ingester == nil {
 		return err
 	}
@@ -227,6 +235,15 @@ func (s *Store) recover() error {
 		return errors.Join(err, s.log.Close())
 	}
 	return nil
+}
+
+func (s *Store) replay(frame commitlog.Frame) error {
+	if len(frame.Ops) > 0 && frame.Ops[0].Kind == commitlog.Ingest {
+		return s.replayIngested(frame)
+	}
+	s.apply(frame)
+	s.durable.Store(frame.Seq)
+	return s.flushFrozen()
 }
 
 // runFlusher leaves its errors in flushFailure, and tries again each tick.

@@ -7,11 +7,16 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"net/url"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/varodb/varo/kv"
 	"github.com/varodb/varo/kv/local"
@@ -35,15 +40,33 @@ type Options struct {
 	// Sync stands in for the sync parameter of a durable store's URL that has
 	// none. It is "every" if empty.
 	Sync string
+	// Retain and Replay are those of local.Options, for a backup and a restore.
+	Retain bool
+	Replay func(local.Replayer) error
 }
 
 // Store opens the store that storeURL names: memory, mem://, mem://DIR or
 // rocksdb://DIR, with parameters after a question mark.
 func Store(storeURL string, opts Options) (kv.Store, error) {
+	store, err := Local(storeURL, opts)
+	if err != nil {
+		return nil, err
+	}
+	return store, nil
+}
+
+// Local is Store, with the methods that a backup needs.
+func Local(storeURL string, opts Options) (*local.Store, error) {
 	kind, settings, err := parse(storeURL, opts)
 	if err != nil {
 		return nil, fmt.Errorf("open the store: %w", err)
 	}
+	if settings.Dir != "" && opts.Replay == nil {
+		if _, err := os.Stat(filepath.Join(settings.Dir, storedir.RestoringName)); err == nil {
+			return nil, fmt.Errorf("a restore into %s has not finished: run it again", settings.Dir)
+		}
+	}
+	settings.Retain, settings.Replay = opts.Retain, opts.Replay
 	var store *local.Store
 	if kind == storedir.RocksDB {
 		store, err = rocksdb.Open(settings)
@@ -79,6 +102,12 @@ func Dir(storeURL string) string {
 		return settings.Dir
 	}
 	return ""
+}
+
+// Describe returns the kind and the directories of the store that storeURL names.
+func Describe(storeURL string) (storedir.Kind, storedir.Layout, error) {
+	kind, settings, err := parse(storeURL, Options{})
+	return kind, settings.Layout(), err
 }
 
 // parse keeps the URL out of its errors, as another scheme's may hold a password.
@@ -127,6 +156,14 @@ func applyParameters(settings *rocksdb.Options, kind storedir.Kind, query, defau
 			if settings.DirectIO, err = strconv.ParseBool(value); err != nil {
 				err = fmt.Errorf("%q is not true or false", value)
 			}
+		case (name == "cold" || name == "wal") && value == "":
+			err = errors.New("it needs a directory")
+		case name == "cold" && kind == storedir.RocksDB:
+			settings.ColdDir = value
+		case name == "wal" && kind == storedir.RocksDB:
+			settings.LogDir = value
+		case name == "hot-size" && kind == storedir.RocksDB:
+			settings.HotBytes, err = parseHotSize(value)
 		case (name == "aol" || name == "snapshot") && kind == storedir.Memory:
 			err = errors.New("mem://DIR always keeps a log and checkpoints it; use sync to say when it is synced")
 		default:
@@ -136,7 +173,18 @@ func applyParameters(settings *rocksdb.Options, kind storedir.Kind, query, defau
 			return fmt.Errorf("parameter %q: %w", name, err)
 		}
 	}
-	return nil
+	if params.Has("cold") != params.Has("hot-size") {
+		return errors.New(`parameters "cold" and "hot-size" go together`)
+	}
+	return settings.Layout().Separate()
+}
+
+func parseHotSize(value string) (int64, error) {
+	size, err := humanize.ParseBytes(value)
+	if err != nil || size < rocksdb.MinHotBytes || size > math.MaxInt64 {
+		return 0, fmt.Errorf("%q is not a size of at least %s", value, humanize.IBytes(rocksdb.MinHotBytes))
+	}
+	return int64(size), nil
 }
 
 func parseSync(value string) (time.Duration, error) {

@@ -5,7 +5,13 @@
 // kv/local, and reach RocksDB later in large sorted batches.
 package rocksdb
 
-import "github.com/varodb/varo/kv/local"
+import (
+	"github.com/varodb/varo/kv/local"
+	"github.com/varodb/varo/kv/storedir"
+)
+
+// MinHotBytes is the smallest hot tier.
+const MinHotBytes = 16 << 20
 
 // Options tunes a RocksDB store. CacheBytes is shared between the caches in Go
 // and RocksDB's block cache and memtables.
@@ -13,4 +19,12 @@ type Options struct {
 	local.Options
 	// DirectIO bypasses the operating system's page cache.
 	DirectIO bool
+	// ColdDir, if set, takes the levels that do not fit in HotBytes.
+	ColdDir  string
+	HotBytes int64
+}
+
+// Layout returns the store's directories.
+func (o Options) Layout() storedir.Layout {
+	return storedir.Layout{Dir: o.Dir, Cold: o.ColdDir, Log: o.LogDir}
 }

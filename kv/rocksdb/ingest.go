@@ -41,5 +41,6 @@ func (b *backend) Ingest(paths []string) error {
 	options := grocksdb.NewDefaultIngestExternalFileOptions()
 	defer options.Destroy()
 	options.SetMoveFiles(true)
+	defer b.demoteSoon()
 	return classify(b.db.IngestExternalFile(paths, options))
 }

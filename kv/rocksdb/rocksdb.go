@@ -23,6 +23,8 @@ import (
 // Available tells whether this build includes RocksDB.
 const Available = true
 
+const dataFolder = "rocksdb"
+
 const (
 	minMemtableBytes  = 1 << 20
 	maxMemtableBytes  = 64 << 20
@@ -34,7 +36,7 @@ const (
 func Open(opts Options) (*local.Store, error) {
 	budget := cmp.Or(opts.CacheBytes, local.DefaultCacheBytes)
 	b := newBackend(budget/2, opts.DirectIO)
-	if err := b.open(opts.Dir); err != nil {
+	if err := b.open(opts); err != nil {
 		return nil, errors.Join(err, b.Close())
 	}
 	opts.CacheBytes = (budget + 1) / 2
@@ -49,18 +51,26 @@ func newBackend(budget int64, directIO bool) *backend {
 	return b
 }
 
-func (b *backend) open(dir string) (err error) {
-	if b.lock, err = storedir.Claim(dir, storedir.RocksDB); err != nil {
+func (b *backend) open(opts Options) (err error) {
+	if b.lock, err = opts.Layout().Claim(storedir.RocksDB); err != nil {
 		return err
 	}
-	path := filepath.Join(dir, "rocksdb")
+	path := filepath.Join(opts.Dir, dataFolder)
 	if err := storedir.Create(path); err != nil {
 		return err
+	}
+	if opts.ColdDir != "" {
+		if err := b.configureTiers(path, opts); err != nil {
+			return err
+		}
 	}
 	if b.db, err = grocksdb.OpenDb(b.options, path); err != nil {
 		return classify(err)
 	}
 	b.family = b.db.GetDefaultColumnFamily()
+	if b.tiers != nil {
+		b.startDemoting()
+	}
 	return nil
 }
 
@@ -72,6 +82,7 @@ type backend struct {
 	writeOptions  *grocksdb.WriteOptions
 	db            *grocksdb.DB
 	family        *grocksdb.ColumnFamilyHandle
+	tiers         *tiers // Nil without a cold tier.
 	// readsWait is set while batched reads take the time of a disk.
 	readsWait atomic.Bool
 	// encoded is Apply's buffer.
@@ -172,6 +183,7 @@ func (b *backend) LogBudget() int64 { return max(2*b.memtableBytes, minLogBudget
 
 func (b *backend) Close() error {
 	if b.db != nil {
+		b.stopDemoting()
 		b.family.Destroy()
 		b.db.Close()
 	}

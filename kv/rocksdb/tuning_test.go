@@ -63,7 +63,7 @@ func BenchmarkTuning(b *testing.B) {
 			options, err := grocksdb.GetOptionsFromString(db.options, variant.options)
 			check(b, err)
 			db.options = options
-			check(b, db.open(b.TempDir()))
+			check(b, db.open(Options{Options: local.Options{Dir: b.TempDir()}}))
 			defer func() { check(b, db.Close()) }()
 			measureLoad(b, db, rows)
 			measureReads(b, db, rows)

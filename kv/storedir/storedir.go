@@ -30,6 +30,9 @@ const (
 // ErrLocked reports that a directory's store is already open.
 var ErrLocked = errors.New("the store is in use by another process")
 
+// RestoringName is the file that marks a store as not wholly restored.
+const RestoringName = "RESTORING"
+
 const (
 	markerName   = "VARO"
 	markerFormat = "varo store\nformat %d\nbackend %s\n"
@@ -65,13 +68,20 @@ func requireUnused(dir string) error {
 		return nil
 	}
 	for _, entry := range entries {
-		switch entry.Name() {
-		case lockName, markerName + tempSuffix, "lost+found":
-		default:
+		if !isScaffold(entry.Name()) {
 			return fmt.Errorf("%s is not a Varo store and is not empty: it holds %s", dir, entry.Name())
 		}
 	}
 	return err
+}
+
+// isScaffold tells the files that an unused directory may hold.
+func isScaffold(name string) bool {
+	switch name {
+	case lockName, markerName + tempSuffix, tiersName + tempSuffix, RestoringName + tempSuffix, "lost+found":
+		return true
+	}
+	return false
 }
 
 // Claim locks dir for a store of the given kind, and creates it if needed.
@@ -81,6 +91,19 @@ func Claim(dir string, kind Kind) (io.Closer, error) {
 	if _, err := KindOf(dir); err != nil {
 		return nil, err
 	}
+	lock, err := Lock(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := mark(dir, kind); err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	return lock, nil
+}
+
+// Lock creates dir if needed, and keeps other processes out of it until the
+// result is closed.
+func Lock(dir string) (io.Closer, error) {
 	if err := Create(dir); err != nil {
 		return nil, err
 	}
@@ -91,9 +114,6 @@ func Claim(dir string, kind Kind) (io.Closer, error) {
 	}
 	if !locked {
 		return nil, fmt.Errorf("%s: %w", dir, ErrLocked)
-	}
-	if err := mark(dir, kind); err != nil {
-		return nil, errors.Join(err, lock.Close())
 	}
 	return lock, nil
 }
