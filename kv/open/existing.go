@@ -8,8 +8,11 @@ import (
 	"github.com/varodb/varo/kv/storedir"
 )
 
-// Existing is Store, but refuses to create one.
+// Existing is Store, but refuses to create a local one.
 func Existing(storeURL string, opts Options) (kv.Store, error) {
+	if IsShared(storeURL) {
+		return openShared(storeURL, opts)
+	}
 	_, settings, err := parse(storeURL, opts)
 	if err != nil {
 		return nil, fmt.Errorf("open the store: %w", err)

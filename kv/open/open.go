@@ -45,9 +45,12 @@ type Options struct {
 	Replay func(local.Replayer) error
 }
 
-// Store opens the store that storeURL names: memory, mem://, mem://DIR or
-// rocksdb://DIR, with parameters after a question mark.
+// Store opens the store that storeURL names: memory, mem://, mem://DIR,
+// rocksdb://DIR, postgres://… or tikv://PD, with parameters after a question mark.
 func Store(storeURL string, opts Options) (kv.Store, error) {
+	if IsShared(storeURL) {
+		return openShared(storeURL, opts)
+	}
 	store, err := Local(storeURL, opts)
 	if err != nil {
 		return nil, err
@@ -124,10 +127,12 @@ func parse(storeURL string, opts Options) (kind storedir.Kind, settings rocksdb.
 		err = errors.New("rocksdb needs a directory, as in rocksdb://data")
 	case scheme == "rocksdb":
 		kind = storedir.RocksDB
+	case IsShared(storeURL):
+		err = fmt.Errorf("a %s store is backed up and restored with its engine's own tools", scheme)
 	case scheme == "surrealkv", scheme == "file":
 		err = fmt.Errorf("%s stores are not supported: export the data from SurrealDB and import it into rocksdb://DIR or mem://DIR", scheme)
 	default:
-		err = fmt.Errorf("%q is not a supported kind of store: use memory, mem://DIR or rocksdb://DIR", scheme)
+		err = fmt.Errorf("%q is not a supported kind of store: use memory, mem://DIR, rocksdb://DIR, postgres://… or tikv://PD", scheme)
 	}
 	if err == nil {
 		err = applyParameters(&settings, kind, query, opts.Sync)

@@ -132,9 +132,13 @@ func changeSets(changes []feedChange, commits int) value.Value {
 	return value.Array(sets)
 }
 
+func (e *Engine) advanceCursors(context.Context) error {
+	e.hub.AdvanceCursors()
+	return nil
+}
+
 // trimFeeds deletes the entries that have outlived their CHANGEFEED.
 func (e *Engine) trimFeeds(ctx context.Context) error {
-	e.hub.AdvanceCursors()
 	var trims []func(*Tx) error
 	err := e.eachDatabase(ctx, func(t *Tx) error {
 		tables, err := t.tablesWithFeeds("")

@@ -80,9 +80,14 @@ type Engine struct {
 // New starts an engine, and with it the work that the store has left to do.
 func New(store kv.Store, options Options) *Engine {
 	e := idle(store, options)
+	e.repeat(e.advanceCursors, upkeepInterval, nil)
+	if cluster, ok := store.(kv.Cluster); ok {
+		e.shareUpkeep(cluster)
+		return e
+	}
 	e.background(e.resumeBuilds)
-	e.repeat(e.runQueuedEvents, e.eventsQueued)
-	e.repeat(e.trimFeeds, nil)
+	e.repeat(e.runQueuedEvents, upkeepInterval, e.eventsQueued)
+	e.repeat(e.trimFeeds, upkeepInterval, nil)
 	return e
 }
 
@@ -129,9 +134,9 @@ func (e *Engine) report(err error) {
 }
 
 // repeat runs work now, at intervals, and whenever wake has a signal.
-func (e *Engine) repeat(work func(context.Context) error, wake <-chan struct{}) {
+func (e *Engine) repeat(work func(context.Context) error, interval time.Duration, wake <-chan struct{}) {
 	e.workers.Go(func() {
-		for ticks := time.Tick(upkeepInterval); e.ctx.Err() == nil; {
+		for ticks := time.Tick(interval); e.ctx.Err() == nil; {
 			e.report(work(e.ctx))
 			select {
 			case <-ticks:

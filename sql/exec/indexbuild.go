@@ -163,8 +163,14 @@ func (b *indexBuild) step(t *Tx) (done bool, err error) {
 
 func (e *Engine) runBuild(ctx context.Context, build indexBuild) (err error) {
 	for done := false; !done && err == nil; {
-		err = e.Write(ctx, internalSession(build.ns, build.db), func(t *Tx) (err error) {
-			done, err = build.step(t)
+		err = e.Write(ctx, internalSession(build.ns, build.db), func(t *Tx) error {
+			// Another node may have taken the build over, and ended it.
+			_, ix, err := build.find(t)
+			if done = ix == nil || !ix.Building; !done {
+				done, err = build.step(t)
+			} else if ix != nil && ix.Failure != "" {
+				err = errors.New(ix.Failure)
+			}
 			return err
 		})
 	}
@@ -177,6 +183,9 @@ func (e *Engine) finishBuild(ctx context.Context, build indexBuild) error {
 	if failure == nil || ctx.Err() != nil {
 		return nil
 	}
+	if errors.Is(failure, kv.ErrUnavailable) || errors.Is(failure, kv.ErrUnknownOutcome) {
+		return failure // The index is not at fault, and the leading node takes it over.
+	}
 	return build.whileCurrent(ctx, e, func(t *Tx, ix *index) error {
 		failed := *ix.Index
 		failed.Building, failed.Failure = false, failure.Error()
@@ -186,12 +195,22 @@ func (e *Engine) finishBuild(ctx context.Context, build indexBuild) error {
 
 // resumeBuilds goes on with the builds that were under way when the store closed.
 func (e *Engine) resumeBuilds(ctx context.Context) error {
+	return e.eachBuild(ctx, func(_ *Tx, build indexBuild) error {
+		e.background(func(ctx context.Context) error { return e.finishBuild(ctx, build) })
+		return nil
+	})
+}
+
+// eachBuild visits the builds that have not ended.
+func (e *Engine) eachBuild(ctx context.Context, visit func(*Tx, indexBuild) error) error {
 	return e.eachDatabase(ctx, func(t *Tx) error {
 		for _, table := range t.db.Tables {
 			for _, ix := range table.Indexes {
-				if ix.Building {
-					build := indexBuild{t.db.Namespace, t.db.Name, table.Name, ix.Name, ix.Space}
-					e.background(func(ctx context.Context) error { return e.finishBuild(ctx, build) })
+				if !ix.Building {
+					continue
+				}
+				if err := visit(t, indexBuild{t.db.Namespace, t.db.Name, table.Name, ix.Name, ix.Space}); err != nil {
+					return err
 				}
 			}
 		}

@@ -58,6 +58,8 @@ func (e *fakeEnv) Catalog() *catalog.View           { return &e.view }
 func (e *fakeEnv) Selection() (ns, db string)       { return e.ns, e.db }
 func (e *fakeEnv) Importing() bool                  { return e.importing }
 func (e *fakeEnv) Capabilities() *auth.Capabilities { return auth.DefaultCapabilities() }
+func (e *fakeEnv) Nodes() []kv.Node                 { return nil }
+
 func (e *fakeEnv) Lives(*catalog.Table) value.Value { return value.ObjectOf() }
 func (e *fakeEnv) BuildView(t *catalog.Table) error { return e.note("build view %s", t.Name) }
 func (e *fakeEnv) BucketRemoved(b *catalog.Bucket)  { check(e.note("remove bucket %s", b.Name)) }

@@ -1,10 +1,14 @@
 package schema
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/google/uuid"
+
 	"github.com/varodb/varo/auth"
+	"github.com/varodb/varo/kv"
 	"github.com/varodb/varo/sql/catalog"
 	"github.com/varodb/varo/sql/fault"
 	"github.com/varodb/varo/sql/syntax"
@@ -31,7 +35,7 @@ func (r *run) info(stmt *syntax.Info) (value.Value, error) {
 	form := form{structured: stmt.Structure}
 	switch stmt.Target {
 	case syntax.InfoRoot:
-		return describeFound(form.root)(r.catalog.Root())
+		return describeFound(func(root *catalog.Root) value.Value { return form.root(root, r.env.Nodes()) })(r.catalog.Root())
 	case syntax.InfoNamespace:
 		return describeFound(form.namespace)(r.catalog.Namespace(r.at.Namespace))
 	case syntax.InfoDatabase:
@@ -97,7 +101,18 @@ func (f form) all(list []shown) value.Value {
 	return value.ObjectOf(each(list, func(s shown) value.Field { return value.Field{Name: s.name, Value: f.one(s)} })...)
 }
 
-func (f form) root(root *catalog.Root) value.Value {
+func showNode(node kv.Node) shown {
+	id := uuid.UUID(node.ID)
+	return shown{
+		name: id.String(),
+		text: func() string { return fmt.Sprintf("NODE %s SEEN %d ACTIVE", id, node.Seen.UnixMilli()) },
+		structure: func() object {
+			return object{"id": value.UUID(id), "seen": value.Int(node.Seen.UnixMilli()), "active": value.Bool(true)}
+		},
+	}
+}
+
+func (f form) root(root *catalog.Root, nodes []kv.Node) value.Value {
 	defaults, timeout := object{}, value.None
 	if root.Defaults != nil {
 		defaults.setText("namespace", root.Defaults.Namespace)
@@ -111,7 +126,7 @@ func (f form) root(root *catalog.Root) value.Value {
 		"config":     object{catalog.ConfigQueryTimeout: timeout}.value(),
 		"defaults":   defaults.value(),
 		"namespaces": f.all(each(byName(root.Namespaces), showNamespace)),
-		"nodes":      f.all(nil), // Servers that share a store do not register in it.
+		"nodes":      f.all(each(nodes, showNode)),
 		"system":     systemInfo(),
 		"users":      f.all(each(byName(root.Users), showUser)),
 	}.value()

@@ -39,6 +39,8 @@ type Env interface {
 	FieldChanged(t *catalog.Table, before, after *catalog.Field) error
 	// Lives returns an object from the id of each live query on t to its text.
 	Lives(t *catalog.Table) value.Value
+	// Nodes lists the nodes that share the store, and none for a store of one.
+	Nodes() []kv.Node
 	// TableRemoved is called before the keys of t go, also when its database or
 	// its namespace is removed, or it is overwritten with a view.
 	TableRemoved(t *catalog.Table) error

@@ -8,13 +8,14 @@ import (
 	"maps"
 	"os"
 	"os/exec"
-	"os/user"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/varodb/varo/kv/postgres/pgtest"
 )
 
 type postgres struct {
@@ -50,7 +51,7 @@ func StartPostgres(ctx context.Context, o Options, durable bool) (_ Target, err 
 	if err := os.WriteFile(passwordFile, []byte(p.password), 0o600); err != nil {
 		return nil, err
 	}
-	owner, err := handOver(o.PostgresUser, p.dir, passwordFile)
+	owner, err := pgtest.HandOver(o.PostgresUser, p.dir, passwordFile)
 	if err != nil {
 		return nil, err
 	}
@@ -86,28 +87,6 @@ func StartPostgres(ctx context.Context, o Options, durable bool) (_ Target, err 
 		p.version, _, _ = strings.Cut(conn.PgConn().ParameterStatus("server_version"), ".")
 		return conn.Close(ctx)
 	})
-}
-
-// handOver gives paths to the named user and returns its ids, if this process is
-// root's: PostgreSQL refuses to run as root.
-func handOver(name string, paths ...string) (*syscall.Credential, error) {
-	if os.Geteuid() != 0 {
-		return nil, nil
-	}
-	u, err := user.Lookup(name)
-	if err != nil {
-		return nil, err
-	}
-	var owner syscall.Credential
-	if _, err := fmt.Sscan(u.Uid+" "+u.Gid, &owner.Uid, &owner.Gid); err != nil {
-		return nil, err
-	}
-	for _, path := range paths {
-		if err := os.Chown(path, int(owner.Uid), int(owner.Gid)); err != nil {
-			return nil, err
-		}
-	}
-	return &owner, nil
 }
 
 func (p *postgres) Title() string   { return "PostgreSQL " + p.version }

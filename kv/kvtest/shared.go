@@ -1,0 +1,162 @@
+package kvtest
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"sync/atomic"
+	"testing"
+
+	"github.com/varodb/varo/kv"
+	"github.com/varodb/varo/kv/shared"
+)
+
+// NewBackend makes an empty backend, and returns the way to connect a node to it.
+type NewBackend func() (connect func() (shared.Backend, error), err error)
+
+// RunShared checks the contract on one node of a shared store, and then on several.
+func RunShared(t *testing.T, create NewBackend) {
+	Run(t, func(config Config) (kv.Store, error) {
+		connect, err := create()
+		if err != nil {
+			return nil, err
+		}
+		backend, err := connect()
+		if err != nil {
+			return nil, err
+		}
+		return shared.Open(backend, shared.Options{CacheBytes: config.CacheBytes, WriteSetBytes: config.WriteSetBytes})
+	})
+	for name, test := range map[string]func(*testing.T, [3]*node){
+		"NodesAgree": nodesAgree, "NodesSkewNoWrite": nodesSkewNoWrite, "LostAnswers": lostAnswers,
+		"UnknownOutcome": unknownOutcome, "Trimming": trimming, "LeasePasses": leasePasses,
+	} {
+		t.Run(name, func(t *testing.T) {
+			connect, err := create()
+			must(t, err)
+			var nodes [3]*node
+			for i := range nodes {
+				backend, err := connect()
+				must(t, err)
+				nodes[i] = &node{backend: &faultyBackend{Backend: backend}}
+				nodes[i].Store, err = shared.Open(nodes[i].backend, shared.Options{})
+				must(t, err)
+				t.Cleanup(func() { must(t, nodes[i].Close()) })
+			}
+			test(t, nodes)
+		})
+	}
+}
+
+type node struct {
+	*shared.Store
+	backend *faultyBackend
+}
+
+// faultyBackend loses the answers to every third Append, if told with what error.
+type faultyBackend struct {
+	shared.Backend
+	failure atomic.Pointer[error]
+	appends atomic.Int64
+}
+
+func (b *faultyBackend) Append(ctx context.Context, round *shared.Round) (bool, []kv.Entry, error) {
+	appended, notes, err := b.Backend.Append(ctx, round)
+	if failure := b.failure.Load(); failure != nil && b.appends.Add(1)%3 == 1 {
+		return false, nil, *failure
+	}
+	return appended, notes, err
+}
+
+// nodesAgree has all nodes write one counter and many accounts, while one watches.
+func nodesAgree(t *testing.T, nodes [3]*node) {
+	const workers, each = 9, 30
+	commits := watch(t, nodes[0])
+	together(t, workers, func(worker int) (err error) {
+		store, random := nodes[worker%3], rand.New(rand.NewPCG(1, uint64(worker)))
+		for i := 0; i < each && err == nil; i++ {
+			err = errors.Join(increment(store, "counter"), transfer(store, random, numbered("receipt", worker)))
+		}
+		return errors.Join(err, audit(store, worker%2 == 0))
+	})
+	for seq, n := uint64(1), 0; seq <= 2*workers*each; seq++ {
+		commit := <-commits
+		wantEqual(t, "sequence number", commit.Seq, seq)
+		if change := commit.Changes[0]; string(change.Key) == "counter" {
+			n++
+			wantEqual(t, "images", []int{decode(change.Before), decode(change.After)}, []int{n - 1, n})
+		}
+	}
+	for _, n := range nodes {
+		wantEqual(t, "counter", counter(t, n, "counter"), workers*each)
+	}
+}
+
+func nodesSkewNoWrite(t *testing.T, nodes [3]*node) {
+	first, second := begin(t, nodes[0].Begin), begin(t, nodes[1].Begin)
+	for txn, key := range map[kv.Txn]string{first: "ka", second: "kb"} {
+		_, err := collect(txn, kv.Prefix([]byte("k")))
+		must(t, errors.Join(err, txn.Put([]byte(key), nil)))
+	}
+	must(t, first.Commit())
+	wantError(t, second.Commit(), kv.ErrConflict)
+}
+
+// lostAnswers writes blindly, so nothing but its id keeps a commit from happening twice.
+func lostAnswers(t *testing.T, nodes [3]*node) {
+	const workers, each = 6, 20
+	for _, n := range nodes {
+		n.backend.failure.Store(&kv.ErrUnavailable)
+	}
+	together(t, workers, func(worker int) (err error) {
+		for i := 0; i < each && err == nil; i++ {
+			err = update(nodes[worker%3], func(txn kv.Txn) error { return txn.PutStamped([]byte("s"), nil) })
+		}
+		return err
+	})
+	stamped, err := kv.Count(begin(t, nodes[0].Snapshot), kv.Prefix([]byte("s")))
+	must(t, err)
+	wantEqual(t, "commits", stamped, workers*each)
+}
+
+func unknownOutcome(t *testing.T, nodes [3]*node) {
+	nodes[0].backend.failure.Store(new(errors.New("injected failure")))
+	wantError(t, increment(nodes[0], "n"), kv.ErrUnknownOutcome)
+	must(t, increment(nodes[0], "n"))
+	wantEqual(t, "counter", counter(t, nodes[1], "n"), 2)
+}
+
+// trimming goes as far as the oldest snapshot of any node, and on when that ends.
+func trimming(t *testing.T, nodes [3]*node) {
+	backend, key := nodes[0].backend, [][]byte{[]byte("kept")}
+	awaitFloor := func(want uint64) {
+		eventually(t, "the floor rises", func() bool {
+			floor, err := backend.Get(t.Context(), want, key, make([][]byte, 1))
+			must(t, err)
+			return floor == want
+		})
+	}
+	must(t, errors.Join(put(nodes[0], "kept", "old"), put(nodes[0], "deleted", ""), put(nodes[0], "cleared", "")))
+	old := begin(t, nodes[1].Snapshot)
+	must(t, update(nodes[2], func(txn kv.Txn) error {
+		return errors.Join(txn.DeleteRange([]byte("c"), []byte("d")), txn.Delete([]byte("deleted")), txn.Put(key[0], []byte("new")))
+	}))
+	awaitFloor(3)
+	all := kv.Range{Start: []byte("a"), End: []byte("z")}
+	entries, err := collect(old, all)
+	must(t, err)
+	wantEqual(t, "the old snapshot", len(entries), 3)
+	old.Cancel()
+	awaitFloor(4)
+	for seq, want := range map[uint64][]kv.Entry{3: nil, 4: {{Key: key[0], Value: []byte("new")}}} {
+		entries, _, err := backend.Scan(t.Context(), seq, all, 10)
+		must(t, err)
+		wantEqual(t, "stored versions", entries, want)
+	}
+}
+
+func leasePasses(t *testing.T, nodes [3]*node) {
+	wantEqual(t, "leaders", []bool{nodes[0].Leads(), nodes[1].Leads(), nodes[2].Leads()}, []bool{true, false, false})
+	must(t, nodes[0].Close())
+	eventually(t, "the next node leads", func() bool { return nodes[1].Leads() && len(nodes[2].Nodes()) == 2 })
+}

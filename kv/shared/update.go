@@ -1,0 +1,139 @@
+package shared
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"hash/maphash"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/varodb/varo/kv"
+)
+
+const (
+	// An Update reserves what it reads after this many conflicts, or one this costly.
+	lossesBeforeReserving = 3
+	costlyAttempt         = 50 * time.Millisecond
+	// A reservation lasts this long, and four times the longest attempt that lost.
+	minReservation = 250 * time.Millisecond
+	// An Update reports the conflict once it has outlasted this many reservations.
+	maxLapses = 3
+)
+
+// reservation asks all nodes to hold back the commits that write where an Update
+// keeps losing. It lapses, because the Update may itself wait for one of them.
+type reservation struct {
+	_ struct{} `cbor:",toarray"`
+	// ID sorts by age. The older of two reservations passes the other.
+	ID    []byte
+	Reads spans
+	Lasts time.Duration
+	Try   int // Makes each renewal a new note.
+}
+
+// heldBack reports whether p writes into another's reservation. mu is held.
+func (s *Store) heldBack(p *submission) bool {
+	for _, r := range s.reservations {
+		if time.Since(r.since) < r.note.Lasts && (p.own == nil || bytes.Compare(r.note.ID, p.own.ID) < 0) &&
+			(&commit{Clears: p.Clears, Writes: p.Writes}).touches(r.note.Reads) != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// turns queues the Updates of one node that lost on the same key.
+type turns struct {
+	once  sync.Once
+	seed  maphash.Seed
+	slots [256]chan struct{}
+}
+
+// await gives up on the queue after a while, as its holder may wait for the caller.
+func (q *turns) await(ctx context.Context, key []byte) (leave func()) {
+	q.once.Do(func() {
+		q.seed = maphash.MakeSeed()
+		for i := range q.slots {
+			q.slots[i] = make(chan struct{}, 1)
+		}
+	})
+	slot := q.slots[maphash.Bytes(q.seed, key)%uint64(len(q.slots))]
+	select {
+	case slot <- struct{}{}:
+		return func() { <-slot }
+	case <-time.After(time.Second):
+	case <-ctx.Done():
+	}
+	return func() {}
+}
+
+// Update runs attempt until its writes commit. It runs it again only when the log
+// shows that they never will.
+func (s *Store) Update(ctx context.Context, attempt func(kv.Txn) error) error {
+	var own *reservation
+	var longest time.Duration
+	var lapsesAt time.Time
+	defer func() {
+		if own != nil {
+			_ = s.exchangeNotes([]kv.Entry{{Key: noteKey(reservationNote, own.ID)}}) // Or else it lapses.
+		}
+	}()
+	for losses, lapses := 0, 0; ; losses++ {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if err := s.sync(); err != nil {
+			return err
+		}
+		t, began := s.atHead(), time.Now()
+		took, lostOn, err := t.try(attempt, own)
+		if lostOn == nil || t.hadEffect {
+			return err
+		}
+		if own != nil && !began.Add(took).Before(lapsesAt) {
+			if lapses++; lapses == maxLapses {
+				return err
+			}
+		}
+		if losses == 0 {
+			leave := s.turns.await(ctx, lostOn.key)
+			defer leave()
+		}
+		if longest = max(longest, took); losses+1 >= lossesBeforeReserving || longest > costlyAttempt {
+			lasts := minReservation + 4*longest
+			lapsesAt = time.Now().Add(lasts)
+			if own, err = s.reserve(own, t.reads, lasts); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// try runs attempt and commits it. lostOn is set if the commit conflicted.
+func (t *txn) try(attempt func(kv.Txn) error, own *reservation) (took time.Duration, lostOn *conflict, err error) {
+	defer t.Cancel()
+	began := time.Now()
+	if err := attempt(t); err != nil {
+		return 0, nil, err
+	}
+	took = time.Since(began)
+	if err = t.commit(own); errors.Is(err, kv.ErrConflict) {
+		lostOn = &conflict{}
+		errors.As(err, lostOn)
+	}
+	return took, lostOn, err
+}
+
+// reserve renews old, which may be nil, and adds reads to it.
+func (s *Store) reserve(old *reservation, reads spans, lasts time.Duration) (*reservation, error) {
+	if old == nil {
+		id := uuid.Must(uuid.NewV7())
+		old = &reservation{ID: id[:]}
+	}
+	r := &reservation{ID: old.ID, Reads: slices.Concat(old.Reads, reads).bounded(), Lasts: lasts, Try: old.Try + 1}
+	return r, s.exchangeNotes([]kv.Entry{{Key: noteKey(reservationNote, r.ID), Value: encode(r)}})
+}
