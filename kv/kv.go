@@ -54,6 +54,13 @@ type Store interface {
 	Close() error
 }
 
+// Restorable is a Store that a restore may have taken back to an earlier commit,
+// after which sequence numbers name other commits than they did before.
+type Restorable interface {
+	// Restoration is a random number for the last restore, or 0 if there was none.
+	Restoration() uint64
+}
+
 // Txn is a transaction. It reads its own writes, and belongs to one goroutine
 // at a time. It must not be used after Commit or Cancel.
 type Txn interface {

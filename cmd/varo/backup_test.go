@@ -217,6 +217,41 @@ func TestEncryptedMemoryServerRestoresItself(t *testing.T) {
 	expectError(t, "mem://DIR", "", "restore", "--from", place.URL, "--backup-key-file", key, "rocksdb://"+t.TempDir())
 }
 
+func TestRestoreExpiresLiveCursors(t *testing.T) {
+	place, dir := backuptest.New(t), t.TempDir()
+	var cursor string
+	for _, store := range []string{"mem://first", "mem://first", "mem://restored"} {
+		p := startProcess(t, dir, place.Env, "--unauthenticated", "--backup", place.URL, "--restore-if-empty", store)
+		db, err := sdk.Connect(t.Context(), strings.TrimPrefix(p.endpoint, "--endpoint="), sdk.Options{Namespace: "main", Database: "main"})
+		check(t, err)
+		if cursor == "" {
+			cursor = firstCursor(t, db)
+		}
+		_, err = sdk.Query[any](t.Context(), db, "LIVE SELECT * FROM fed SINCE $cursor", sdk.Vars{"cursor": cursor})
+		if expired := err != nil && strings.Contains(err.Error(), "expired"); expired != (store == "mem://restored") || err != nil && !expired {
+			t.Errorf("resuming on %s: %v", store, err)
+		}
+		db.Close()
+		p.stop()
+	}
+}
+
+func firstCursor(t *testing.T, db *sdk.Client) string {
+	_, err := sdk.Query[any](t.Context(), db, "DEFINE TABLE fed CHANGEFEED 1h", nil)
+	check(t, err)
+	changes, err := sdk.Live[any](t.Context(), db, "LIVE SELECT * FROM fed SINCE NONE", nil)
+	check(t, err)
+	defer changes.Close()
+	_, err = sdk.Query[any](t.Context(), db, "CREATE fed", nil)
+	check(t, err)
+	for {
+		change, err := changes.Next(t.Context())
+		if check(t, err); change.Cursor != "" {
+			return change.Cursor
+		}
+	}
+}
+
 func TestBackupCommandsRefuseBadInput(t *testing.T) {
 	archive := "file://" + t.TempDir()
 	for args, part := range map[string]string{

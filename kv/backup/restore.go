@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -168,7 +169,11 @@ func (a *Archive) restoreFiles(ctx context.Context, layout storedir.Layout, file
 
 func (a *Archive) restoreCommits(ctx context.Context, s site, p plan, opts open.Options, progress func(int64)) (reached Restored, err error) {
 	opts.Retain = s.keepsLog()
-	opts.Replay = func(r local.Replayer) error { return a.replay(ctx, p, r, progress) }
+	restoration := rand.Uint64()
+	if s.keepsLog() {
+		restoration = s.state.Restoration
+	}
+	opts.Replay = func(r local.Replayer) error { return errors.Join(r.Label(restoration), a.replay(ctx, p, r, progress)) }
 	store, err := open.Local(s.url, opts)
 	if err != nil {
 		return reached, err

@@ -51,6 +51,9 @@ var smallBudget = open.Options{CacheBytes: 8 << 20}
 
 func eachKind(t *testing.T, test func(*rig)) {
 	for name, form := range map[string]string{"mem": memForm, "rocksdb": rocksForm, "tiered": tieredForm} {
+		if form == rocksForm && testing.Short() {
+			continue // A tiered store takes the same paths, and more.
+		}
 		t.Run(name, func(t *testing.T) { test(newRig(t, form)) })
 	}
 }

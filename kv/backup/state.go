@@ -16,6 +16,8 @@ type state struct {
 	Token    string
 	// Restored is the commit that a restore reached, until a timeline starts there.
 	Restored *uint64 `json:",omitempty"`
+	// Restoration is the store's kv.Restorable number, in case it loses its disk.
+	Restoration uint64 `json:",omitempty"`
 	// Claiming is the token of a timeline that the store may have created.
 	Claiming string `json:",omitempty"`
 	// Base is the last base whose files are this store's own.

@@ -88,7 +88,7 @@ func (s *Store) enter(ctx context.Context, t Timeline) error {
 		return err
 	}
 	err := s.updateState(func(old *state) {
-		next := state{URL: s.archive.url, Timeline: t.ID, Token: t.Token}
+		next := state{URL: s.archive.url, Timeline: t.ID, Token: t.Token, Restoration: s.Restoration()}
 		if t.ID > 1 {
 			next.Base = old.Base
 		}

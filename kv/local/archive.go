@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/varodb/varo/kv"
 	"github.com/varodb/varo/kv/commitlog"
 	"github.com/varodb/varo/kv/storedir"
 )
@@ -57,6 +58,24 @@ type Replayer struct {
 	TableDir string
 	// Apply takes the next commit.
 	Apply func(commitlog.Frame) error
+	// Label sets what Restoration returns from the next opening on.
+	Label func(restoration uint64) error
+}
+
+// restorationKey is written outside any commit, and reaches an archive in bases.
+var restorationKey = []byte("\x00restoration")
+
+// Restoration implements kv.Restorable.
+func (s *Store) Restoration() uint64 { return s.restoration }
+
+func (s *Store) label(restoration uint64) error {
+	return s.backend.Apply(Batch{Entries: []kv.Entry{{Key: restorationKey, Value: binary.AppendUvarint(nil, restoration)}}})
+}
+
+func (s *Store) loadRestoration() error {
+	value, err := s.view.Load().base.Get(restorationKey)
+	s.restoration, _ = binary.Uvarint(value)
+	return err
 }
 
 // Log returns the store's log, or nil if it has no directory.
@@ -160,18 +179,16 @@ func (s *Store) replayOutside() error {
 			return err
 		}
 	}
-	if err := s.opts.Replay(Replayer{After: s.applied.Load(), TableDir: s.bulkDir(), Apply: s.replay}); err != nil {
+	if err := s.opts.Replay(Replayer{After: s.applied.Load(), TableDir: s.bulkDir(), Apply: s.replay, Label: s.label}); err != nil {
 		return err
 	}
 	if err := s.flushAll(); err != nil {
 		return err
 	}
-	saved := s.view.Load().base
-	if saved.seq == s.checkpointed {
-		return nil
-	}
-	s.checkpointed = saved.seq
-	return s.backend.Checkpoint(saved.Snapshot)
+	all := s.backend.Snapshot()
+	defer all.Release()
+	s.checkpointed = s.applied.Load()
+	return s.backend.Checkpoint(all)
 }
 
 // releaseLog drops what has stopped being retained since the last checkpoint.

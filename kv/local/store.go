@@ -84,6 +84,7 @@ type Store struct {
 	log             *commitlog.Log // Nil without a directory.
 	generationBytes int
 	watchLagBytes   int
+	restoration     uint64
 
 	// These change under mu and are read without it. Update's attempts see the
 	// commits up to applied, and everyone else those up to durable.
@@ -213,7 +214,7 @@ func (s *Store) recover() error {
 	if s.opts.Dir == "" {
 		return nil
 	}
-	if err := s.prepareKeptDir(); err != nil {
+	if err := errors.Join(s.loadRestoration(), s.prepareKeptDir()); err != nil {
 		return err
 	}
 	if s.opts.Replay != nil {

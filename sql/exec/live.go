@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/varodb/varo/kv"
 	"github.com/varodb/varo/live"
 	"github.com/varodb/varo/sql/catalog"
 	"github.com/varodb/varo/sql/fault"
@@ -97,6 +98,16 @@ func (q *liveQuery) subscribe(t *Tx) (value.Value, error) {
 	return value.UUID(request.ID), nil
 }
 
+// feedOf gives a restored store's feeds new ids, since a client may hold a
+// cursor from after the moment that was restored.
+func (e *Engine) feedOf(tb *table) uint64 {
+	run := tb.db.FeedOf(tb.Table)
+	if store, ok := e.store.(kv.Restorable); ok && run != 0 {
+		return max(1, run^store.Restoration())
+	}
+	return run
+}
+
 // cursor evaluates SINCE. NONE and NULL mean from now on.
 func (q *liveQuery) cursor(t *Tx, tb *table) (feed.Cursor, error) {
 	if q.since == nil {
@@ -106,7 +117,7 @@ func (q *liveQuery) cursor(t *Tx, tb *table) (feed.Cursor, error) {
 	if err != nil || given.IsNullish() {
 		return feed.Cursor{}, err
 	}
-	run := tb.db.FeedOf(tb.Table)
+	run := t.engine.feedOf(tb)
 	cursor, err := feed.ParseCursor(given, run)
 	if err != nil {
 		return cursor, err

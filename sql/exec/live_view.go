@@ -87,7 +87,7 @@ func (w *watcher) review(snapshot kv.Txn, renewed *auth.Identity) (view *live.Vi
 }
 
 func (w *watcher) view(t *Tx, tb *table) *live.View {
-	return &live.View{Equal: w.equality(t, tb), ShareKey: w.shareKey(t), Feed: tb.db.FeedOf(tb.Table), Project: w.project, Rows: w.eachRow}
+	return &live.View{Equal: w.equality(t, tb), ShareKey: w.shareKey(t), Feed: t.engine.feedOf(tb), Project: w.project, Rows: w.eachRow}
 }
 
 // equality finds a field = value that every stored row that the subscriber sees meets.

@@ -74,7 +74,7 @@ func (c Cursor) Check(tx kv.Txn, table keys.Space, feed uint64) error {
 	case feed == 0:
 		reason = "the table has no CHANGEFEED"
 	case feed != c.Feed:
-		reason = "it belongs to another table, or the table was replaced or its CHANGEFEED switched off since"
+		reason = "it belongs to another table, or the table was replaced, restored or had its CHANGEFEED switched off since"
 	case c.Seq > tx.Seq()+1:
 		reason = "it is ahead of the store"
 	case c.Seq <= trimmed.Seq():
