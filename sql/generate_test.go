@@ -29,9 +29,11 @@ func TestMain(m *testing.M) {
 // Its pools are small, so that values collide.
 type generator struct{ *rapid.T }
 
-func (g generator) pick(choices ...string) string { return rapid.SampledFrom(choices).Draw(g.T, "choice") }
-func (g generator) upTo(n int) int                { return rapid.IntRange(0, n).Draw(g.T, "n") }
-func (g generator) maybe(text string) string      { return g.pick("", text) }
+func (g generator) pick(choices ...string) string {
+	return rapid.SampledFrom(choices).Draw(g.T, "choice")
+}
+func (g generator) upTo(n int) int           { return rapid.IntRange(0, n).Draw(g.T, "n") }
+func (g generator) maybe(text string) string { return g.pick("", text) }
 
 func (g generator) list(least, most int, item func() string) string {
 	items := make([]string, least+g.upTo(most-least))
@@ -65,7 +67,9 @@ func (g generator) value() string {
 }
 
 func (g generator) field() string { return g.pick("a", "a", "b", "b", "c", "o.x") }
-func (g generator) id() string    { return "t:" + g.pick("1", "2", "3", "4", "5", "6", "7", "8", "x", "y", "[1]", "[1f]") }
+func (g generator) id() string {
+	return "t:" + g.pick("1", "2", "3", "4", "5", "6", "7", "8", "x", "y", "[1]", "[1f]")
+}
 
 func (g generator) comparison() string {
 	switch g.upTo(9) {

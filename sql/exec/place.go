@@ -32,7 +32,9 @@ func fieldPlace(names ...string) place {
 
 // filters reports whether p runs a condition on what it passes through.
 func (p place) filters() bool {
-	return slices.ContainsFunc(p, func(step placeStep) bool { return step.cond != nil || slices.ContainsFunc(step.branches, place.filters) })
+	return slices.ContainsFunc(p, func(step placeStep) bool {
+		return step.cond != nil || slices.ContainsFunc(step.branches, place.filters)
+	})
 }
 
 func (c *compiler) place(parts []syntax.Part) place {
