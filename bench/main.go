@@ -8,13 +8,9 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"log"
-	"os"
-	"os/signal"
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/varodb/varo/bench/internal/harness"
@@ -37,7 +33,6 @@ var suites = map[string]func(*options) *suite{
 const minSize = 2000
 
 func main() {
-	log.SetFlags(log.Ltime)
 	o := options{
 		suites:    []string{"rooms", "documents", "text", "vectors"},
 		targets:   []string{"varo", "postgres", "surreal"},
@@ -59,14 +54,7 @@ func main() {
 	o.DefineFlags()
 	flag.StringVar(&o.surrealURL, "surreal", "", "`URL` of a SurrealDB to write to, as ws://[user:pass@]host:port/rpc")
 	flag.IntVar(&o.surrealPID, "surreal-pid", 0, "its process id, to report its memory and to wait until it is idle after loading")
-	flag.Parse()
-
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, &o)
-	stop()
-	if err != nil {
-		log.Fatal(err)
-	}
+	harness.Main(run, &o)
 }
 
 // subsetFlag defines a flag that sets list to some of all, given with commas.

@@ -9,11 +9,8 @@ import (
 	"flag"
 	"fmt"
 	"log"
-	"os"
-	"os/signal"
 	"regexp"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/varodb/varo/bench/internal/harness"
@@ -28,7 +25,6 @@ type options struct {
 }
 
 func main() {
-	log.SetFlags(log.Ltime)
 	o := options{Options: harness.Options{MemoryMiB: 4096}}
 	o.DefineFlags()
 	flag.StringVar(&o.store, "store", "rocksdb", "Varo's store: rocksdb or memory")
@@ -40,14 +36,7 @@ func main() {
 	flag.DurationVar(&o.duration, "duration", 3*time.Second, "how long each workload is timed")
 	flag.StringVar(&o.surrealURL, "surreal", "", "`URL` of a SurrealDB to write to, as ws://[user:pass@]host:port/rpc")
 	flag.IntVar(&o.surrealPID, "surreal-pid", 0, "its process id, to measure its memory")
-	flag.Parse()
-
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, &o)
-	stop()
-	if err != nil {
-		log.Fatal(err)
-	}
+	harness.Main(run, &o)
 }
 
 func run(ctx context.Context, o *options) error {

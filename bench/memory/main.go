@@ -8,10 +8,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"log"
 	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
 	"github.com/varodb/varo/bench/internal/harness"
@@ -24,7 +21,6 @@ type options struct {
 }
 
 func main() {
-	log.SetFlags(log.Ltime)
 	var o options
 	o.DefineFlags()
 	flag.IntVar(&o.MemoryMiB, "memory", 512, "the server's memory limit, in `MiB`")
@@ -32,14 +28,7 @@ func main() {
 	flag.IntVar(&o.textBytes, "text", 2400, "`bytes` of text in each row, beside about 100 of other fields")
 	flag.DurationVar(&o.duration, "duration", 20*time.Minute, "how long the mixed load runs")
 	flag.IntVar(&o.rate, "rate", 2000, "the most requests a second of the mixed load")
-	flag.Parse()
-
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, &o)
-	stop()
-	if err != nil {
-		log.Fatal(err)
-	}
+	harness.Main(run, &o)
 }
 
 func run(ctx context.Context, o *options) (err error) {

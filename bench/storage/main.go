@@ -12,9 +12,7 @@ import (
 	"io/fs"
 	"log"
 	"os"
-	"os/signal"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	"github.com/varodb/varo/bench/internal/harness"
@@ -33,7 +31,6 @@ type options struct {
 const minMemoryMiB = 256
 
 func main() {
-	log.SetFlags(log.Ltime)
 	var o options
 	o.DefineFlags()
 	flag.IntVar(&o.records, "records", 10_000_000, "records in Varo, which is also measured at a tenth of them; 0 leaves it out")
@@ -44,14 +41,7 @@ func main() {
 	flag.StringVar(&o.surrealURL, "surreal", "", "`URL` of an empty SurrealDB to write to, as ws://[user:pass@]host:port/rpc")
 	flag.StringVar(&o.surrealDir, "surreal-dir", "", "its data `directory`")
 	flag.IntVar(&o.surrealPID, "surreal-pid", 0, "its process id, to wait until it is idle after loading")
-	flag.Parse()
-
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, &o)
-	stop()
-	if err != nil {
-		log.Fatal(err)
-	}
+	harness.Main(run, &o)
 }
 
 // size is what a database takes on disk for some records.

@@ -7,8 +7,11 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"log"
 	"os"
 	"os/exec"
+	"os/signal"
+	"syscall"
 )
 
 // Options says where the servers are and how large they may grow.
@@ -30,6 +33,19 @@ func (o *Options) DefineFlags() {
 	flag.StringVar(&o.Varo, "varo", "", "the varo `binary` (default: run make build, and take bin/varo)")
 	flag.StringVar(&o.PostgresBin, "postgres-bin", "", "`directory` of initdb and postgres (default: from pg_config)")
 	flag.StringVar(&o.PostgresUser, "postgres-user", "nobody", "`user` that runs PostgreSQL when bench runs as root")
+}
+
+// Main parses the flags, which must have been defined, and runs a benchmark
+// until it ends or is interrupted.
+func Main[O any](run func(context.Context, *O) error, options *O) {
+	log.SetFlags(log.Ltime)
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, options)
+	stop()
+	if err != nil {
+		log.Fatal(err)
+	}
 }
 
 // BuildVaro builds the binary, unless one was given.
