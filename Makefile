@@ -25,7 +25,7 @@ backend:
 endif
 
 .DEFAULT_GOAL := build
-.PHONY: backend build run test test-go test-race test-clients test-console console lint bench
+.PHONY: backend build run test test-go test-race test-s3 test-clients test-console console lint bench
 
 $(CURDIR)/.deps/rocksdb/include/rocksdb/c.h:
 	$(CONDA) create -y -q -p $(CURDIR)/.deps/rocksdb --override-channels -c conda-forge 'rocksdb=$(ROCKSDB_VERSION)=*_default'
@@ -43,6 +43,16 @@ test-go: backend
 
 test-race: backend
 	go test -race -short ./kv/... ./live/...
+
+SEAWEEDFS ?= $(CURDIR)/.deps/seaweedfs
+
+$(CURDIR)/.deps/seaweedfs/bin/weed:
+	$(CONDA) create -y -q -p $(CURDIR)/.deps/seaweedfs --override-channels -c conda-forge seaweedfs=4.18
+
+# The backup's tests again, against a real S3 server.
+test-s3: backend $(SEAWEEDFS)/bin/weed
+	PATH="$(SEAWEEDFS)/bin:$$PATH" kv/backup/backuptest/s3.sh \
+		go test -count=1 -short -run 'Store|Restore|Archive|Backlog|Prun|Encrypt' ./kv/backup/... ./cmd/varo
 
 CLIENTS := server/clients
 CONSOLE := server/console/web

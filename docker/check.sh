@@ -55,7 +55,7 @@ pod='.items[] | select(.kind == "StatefulSet") | .spec
   | [.volumeClaimTemplates[]?.metadata.name | {name: ., persistentVolumeClaim: {claimName: .}}] as $claims
   | .template | .spec.volumes += $claims | .metadata.name = "varo-0" | . + {apiVersion: "v1", kind: "Pod"}'
 
-for way in memory local-disk persistent; do
+for way in memory local-disk persistent tiered; do
   kube apply --dry-run=server -k "kubernetes/$way" -o json | jq "$pod" | kube create --dry-run=server -f -
   echo "ok kubernetes/$way"
 done

@@ -258,6 +258,7 @@ func TestBackupCommandsRefuseBadInput(t *testing.T) {
 		"start --bind 127.0.0.1:0 --restore-if-empty memory":              "needs --backup",
 		"start --bind 127.0.0.1:0 --backup ftp://x memory":                "file://DIR",
 		"start --bind 127.0.0.1:0 --backup @ --backup-interval 0s memory": "positive",
+		"start --bind 127.0.0.1:0 --backup @ postgres:///x":               "its own tools",
 		"restore mem://x":                           "--from",
 		"restore --from @ memory":                   "keeps nothing",
 		"restore --from @ --time yesterday mem://x": "RFC 3339",

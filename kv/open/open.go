@@ -109,6 +109,9 @@ func Dir(storeURL string) string {
 
 // Describe returns the kind and the directories of the store that storeURL names.
 func Describe(storeURL string) (storedir.Kind, storedir.Layout, error) {
+	if IsShared(storeURL) {
+		return "", storedir.Layout{}, errors.New("a shared store is backed up and restored with its own tools")
+	}
 	kind, settings, err := parse(storeURL, Options{})
 	return kind, settings.Layout(), err
 }

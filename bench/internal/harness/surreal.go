@@ -121,6 +121,9 @@ func StartVaro(ctx context.Context, o Options, store string) (*Varo, error) {
 	return v, nil
 }
 
+// Address is where the server listens.
+func (v *Varo) Address() string { return v.url.Host }
+
 // StoreDir is the directory of a store that has one.
 func (v *Varo) StoreDir() string { return filepath.Join(v.server.dir, "data") }
 

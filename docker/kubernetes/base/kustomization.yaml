@@ -1,4 +1,4 @@
-# What the three ways to run share. Apply one of them, and not this.
+# What the ways to run share. Apply one of them, and not this.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
