@@ -21,10 +21,10 @@ put() {
   curl --silent --fail --max-time 30 --noproxy '*' --output /dev/null --request PUT --aws-sigv4 aws:amz:$AWS_REGION:s3 \
     --user "$AWS_ACCESS_KEY_ID:$AWS_SECRET_ACCESS_KEY" --header 'x-amz-content-sha256: UNSIGNED-PAYLOAD' "$@"
 }
-for attempt in {1..240}; do
+for _ in {1..240}; do
   put "$VARO_TEST_S3" || true
-  # Conditional writes are the last to work.
-  if put --header 'If-None-Match: *' --data ready "$VARO_TEST_S3/ready-$attempt"; then
+  # A new server takes one object, and then stalls for seconds to add volumes.
+  if put --data ready "$VARO_TEST_S3/first" && put --data ready "$VARO_TEST_S3/second"; then
     "$@"
     exit
   fi
