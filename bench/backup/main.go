@@ -24,7 +24,7 @@ type options struct {
 	harness.Options
 	archive                              string
 	duration, baseInterval, ycsbDuration time.Duration
-	clients, dataMB, hotMiB              int
+	clients, dataMB, hotMiB, cacheMiB    int
 }
 
 var parts = map[string]func(*options, context.Context) error{
@@ -44,6 +44,7 @@ func main() {
 	flag.IntVar(&o.clients, "clients", 32, "concurrent clients")
 	flag.IntVar(&o.dataMB, "data", 2000, "how much text to import and restore, in `MB`")
 	flag.IntVar(&o.hotMiB, "hot", 128, "the hot tier, in `MiB`; the data is ten times that")
+	flag.IntVar(&o.cacheMiB, "cache", 64, "the caches of a store that is measured without a server, in `MiB`")
 	flag.Parse()
 	if err := o.run(strings.Split(*names, ",")); err != nil {
 		log.Fatal(err)
@@ -53,6 +54,9 @@ func main() {
 func (o *options) run(names []string) (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	if min(o.clients, o.dataMB, o.hotMiB, o.cacheMiB) <= 0 || min(o.duration, o.baseInterval, o.ycsbDuration) <= 0 {
+		return errors.New("counts, sizes and durations must be above zero")
+	}
 	if err := o.BuildVaro(ctx); err != nil {
 		return err
 	}

@@ -53,7 +53,7 @@ func value(random *rand.Rand) (v []byte) {
 func (o *options) records() uint64 { return uint64(o.hotMiB) << 20 * 10 / valueBytes }
 
 func (o *options) storeOptions() open.Options {
-	return open.Options{CacheBytes: max(int64(o.hotMiB)<<20/4, 8<<20), Sync: "never"}
+	return open.Options{CacheBytes: int64(o.cacheMiB) << 20, Sync: "never"}
 }
 
 func (o *options) tieredURL(name string) string {
@@ -99,7 +99,7 @@ func (o *options) ycsb(ctx context.Context) error {
 		}
 	}
 	fmt.Printf("\n%d records, a hot tier of %d MiB, caches of %d MiB, and 1 ms for each slow read. Reads include those of compactions.\n\n",
-		o.records(), o.hotMiB, o.storeOptions().CacheBytes>>20)
+		o.records(), o.hotMiB, o.cacheMiB)
 	fmt.Println("| YCSB | All slow, a second | Tiered, a second | Ratio | Slow reads a lookup, all slow | Tiered |\n|---|---|---|---|---|---|")
 	for m, mix := range mixes {
 		fmt.Printf("| %s | %.0f | %.0f | %.2fx | %.2f | %.2f |\n", mix.name, rates[0][m], rates[1][m], rates[1][m]/rates[0][m], reads[0][m], reads[1][m])
