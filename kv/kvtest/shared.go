@@ -15,7 +15,15 @@ import (
 type NewBackend func() (connect func() (shared.Backend, error), err error)
 
 // RunShared checks the contract on one node of a shared store, and then on several.
+// With -short it does only the second.
 func RunShared(t *testing.T, create NewBackend) {
+	if !testing.Short() {
+		runOnOneNode(t, create)
+	}
+	runOnThreeNodes(t, create)
+}
+
+func runOnOneNode(t *testing.T, create NewBackend) {
 	Run(t, func(config Config) (kv.Store, error) {
 		connect, err := create()
 		if err != nil {
@@ -27,9 +35,12 @@ func RunShared(t *testing.T, create NewBackend) {
 		}
 		return shared.Open(backend, shared.Options{CacheBytes: config.CacheBytes, WriteSetBytes: config.WriteSetBytes})
 	})
+}
+
+func runOnThreeNodes(t *testing.T, create NewBackend) {
 	for name, test := range map[string]func(*testing.T, [3]*node){
 		"NodesAgree": nodesAgree, "NodesSkewNoWrite": nodesSkewNoWrite, "LostAnswers": lostAnswers,
-		"UnknownOutcome": unknownOutcome, "Trimming": trimming, "LeasePasses": leasePasses,
+		"UnknownOutcome": unknownOutcome, "FailedReadFailsCommit": failedReadFailsCommit, "Trimming": trimming, "LeasePasses": leasePasses,
 	} {
 		t.Run(name, func(t *testing.T) {
 			connect, err := create()
@@ -54,6 +65,7 @@ type node struct {
 }
 
 // faultyBackend loses the answers to every third Append, if told with what error.
+// It cannot read the key "unreadable".
 type faultyBackend struct {
 	shared.Backend
 	failure atomic.Pointer[error]
@@ -66,6 +78,23 @@ func (b *faultyBackend) Append(ctx context.Context, round *shared.Round) (bool, 
 		return false, nil, *failure
 	}
 	return appended, notes, err
+}
+
+func (b *faultyBackend) Get(ctx context.Context, seq uint64, keys, values [][]byte) (uint64, error) {
+	if string(keys[0]) == "unreadable" {
+		return 0, errUnreadable
+	}
+	return b.Backend.Get(ctx, seq, keys, values)
+}
+
+var errUnreadable = errors.New("injected failure of a read")
+
+func failedReadFailsCommit(t *testing.T, nodes [3]*node) {
+	wantError(t, update(nodes[0], func(txn kv.Txn) error {
+		_, err := txn.Get([]byte("unreadable"))
+		wantError(t, err, errUnreadable)
+		return txn.Put([]byte("k"), nil)
+	}), errUnreadable)
 }
 
 // nodesAgree has all nodes write one counter and many accounts, while one watches.

@@ -46,7 +46,7 @@ type Options struct {
 }
 
 // Store opens the store that storeURL names: memory, mem://, mem://DIR,
-// rocksdb://DIR, postgres://… or tikv://PD, with parameters after a question mark.
+// rocksdb://DIR or postgres://…, with parameters after a question mark.
 func Store(storeURL string, opts Options) (kv.Store, error) {
 	if IsShared(storeURL) {
 		return openShared(storeURL, opts)
@@ -135,7 +135,7 @@ func parse(storeURL string, opts Options) (kind storedir.Kind, settings rocksdb.
 	case scheme == "surrealkv", scheme == "file":
 		err = fmt.Errorf("%s stores are not supported: export the data from SurrealDB and import it into rocksdb://DIR or mem://DIR", scheme)
 	default:
-		err = fmt.Errorf("%q is not a supported kind of store: use memory, mem://DIR, rocksdb://DIR, postgres://… or tikv://PD", scheme)
+		err = fmt.Errorf("%q is not a supported kind of store: use memory, mem://DIR, rocksdb://DIR or postgres://…", scheme)
 	}
 	if err == nil {
 		err = applyParameters(&settings, kind, query, opts.Sync)

@@ -101,11 +101,15 @@ func (t *txn) readKeys(keys, values [][]byte, wanted []int) error {
 
 // read runs a read of the backend, and voids it if the snapshot has been trimmed.
 func (t *txn) read(run func(context.Context) (floor uint64, err error)) error {
-	return t.store.call(func(ctx context.Context) error {
+	err := t.store.call(func(ctx context.Context) error {
 		floor, err := run(ctx)
 		if err == nil && floor > t.seq {
 			return errSnapshotGone
 		}
 		return err
 	})
+	if err != nil {
+		t.failure = err
+	}
+	return err
 }

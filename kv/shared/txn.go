@@ -24,6 +24,9 @@ type txn struct {
 	stamped []write
 	undo    []func() // One for each write.
 	bytes   int64
+	// failure is that of a read. It fails the commit too, or a caller who goes on
+	// after errors would take an outage for a fault of its own work.
+	failure error
 }
 
 // draft is what a transaction has written to a key.
@@ -181,6 +184,9 @@ func (t *txn) commit(own *reservation) error {
 	defer t.Cancel()
 	if err := t.usable(); err != nil || len(t.undo) == 0 {
 		return err
+	}
+	if t.failure != nil {
+		return t.failure
 	}
 	p, err := t.propose()
 	if err != nil {

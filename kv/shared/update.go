@@ -7,6 +7,7 @@ import (
 	"hash/maphash"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -20,7 +21,10 @@ const (
 	costlyAttempt         = 50 * time.Millisecond
 	// A reservation lasts this long, and four times the longest attempt that lost.
 	minReservation = 250 * time.Millisecond
-	// An Update reports the conflict once it has outlasted this many reservations.
+	// maxSlowness bounds what a slow backend adds to the longest attempt.
+	maxSlowness = 5 * time.Second
+	// An Update reports the conflict once this many attempts have used up most of
+	// their reservations, as those do that wait for their own rival.
 	maxLapses = 3
 )
 
@@ -50,23 +54,31 @@ func (s *Store) heldBack(p *submission) bool {
 type turns struct {
 	once  sync.Once
 	seed  maphash.Seed
-	slots [256]chan struct{}
+	slots [256]struct {
+		held   chan struct{}
+		passed atomic.Uint64
+	}
 }
 
-// await gives up on the queue after a while, as its holder may wait for the caller.
+// await gives up on a queue that stands still, as its holder may wait for the caller.
 func (q *turns) await(ctx context.Context, key []byte) (leave func()) {
 	q.once.Do(func() {
 		q.seed = maphash.MakeSeed()
 		for i := range q.slots {
-			q.slots[i] = make(chan struct{}, 1)
+			q.slots[i].held = make(chan struct{}, 1)
 		}
 	})
-	slot := q.slots[maphash.Bytes(q.seed, key)%uint64(len(q.slots))]
-	select {
-	case slot <- struct{}{}:
-		return func() { <-slot }
-	case <-time.After(time.Second):
-	case <-ctx.Done():
+	slot := &q.slots[maphash.Bytes(q.seed, key)%uint64(len(q.slots))]
+	for moving := true; moving && ctx.Err() == nil; {
+		passed := slot.passed.Load()
+		select {
+		case slot.held <- struct{}{}:
+			slot.passed.Add(1)
+			return func() { <-slot.held }
+		case <-time.After(time.Second):
+			moving = slot.passed.Load() != passed
+		case <-ctx.Done():
+		}
 	}
 	return func() {}
 }
@@ -89,15 +101,18 @@ func (s *Store) Update(ctx context.Context, attempt func(kv.Txn) error) error {
 		if err := s.sync(); err != nil {
 			return err
 		}
-		t, began := s.atHead(), time.Now()
+		t := s.atHead()
 		took, lostOn, err := t.try(attempt, own)
 		if lostOn == nil || t.hadEffect {
 			return err
 		}
-		if own != nil && !began.Add(took).Before(lapsesAt) {
+		if own != nil && took > own.Lasts/2 {
 			if lapses++; lapses == maxLapses {
 				return err
 			}
+		}
+		if own != nil && time.Now().After(lapsesAt) {
+			longest = max(longest, min(own.Lasts/2, maxSlowness)) // The backend may be what is slow.
 		}
 		if losses == 0 {
 			leave := s.turns.await(ctx, lostOn.key)

@@ -2,6 +2,7 @@
 package pgtest
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -31,9 +32,9 @@ type Server struct {
 	owner             *syscall.Credential
 }
 
-func findBin() (string, error) {
-	if bin := os.Getenv(BinVariable); bin != "" {
-		return bin, nil
+func findBin(given string) (string, error) {
+	if given != "" {
+		return filepath.Abs(given)
 	}
 	out, _ := exec.Command("pg_config", "--bindir").Output() // Without it there is no initdb either.
 	bin := strings.TrimSpace(string(out))
@@ -65,10 +66,23 @@ func HandOver(name string, paths ...string) (*syscall.Credential, error) {
 	return &owner, nil
 }
 
+// Options says where a server comes from and goes.
+type Options struct {
+	// Bin holds initdb and pg_ctl. If empty, BinVariable or pg_config tells.
+	Bin string
+	// Dir is where the server's own directory is made. Empty means the system's for temporary files.
+	Dir string
+	// User runs the server when this process is root's.
+	User string
+}
+
 // Start starts a new server. Settings are lines of postgresql.conf.
-func Start(settings ...string) (_ *Server, err error) {
+func (o Options) Start(settings ...string) (_ *Server, err error) {
 	s := &Server{Password: rand.Text()}
-	if s.bin, err = findBin(); err != nil {
+	if s.bin, err = findBin(cmp.Or(o.Bin, os.Getenv(BinVariable))); err != nil {
+		return nil, err
+	}
+	if o.Dir, err = filepath.Abs(cmp.Or(o.Dir, os.TempDir())); err != nil {
 		return nil, err
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -76,7 +90,7 @@ func Start(settings ...string) (_ *Server, err error) {
 		return nil, err
 	}
 	s.address = listener.Addr().String()
-	s.dir, err = os.MkdirTemp("", "varo-postgres-")
+	s.dir, err = os.MkdirTemp(o.Dir, "varo-postgres-")
 	if err := errors.Join(err, listener.Close()); err != nil {
 		return nil, err
 	}
@@ -89,7 +103,7 @@ func Start(settings ...string) (_ *Server, err error) {
 	if err := os.WriteFile(password, []byte(s.Password), 0o600); err != nil {
 		return nil, err
 	}
-	if s.owner, err = HandOver("nobody", s.dir, password); err != nil {
+	if s.owner, err = HandOver(o.User, s.dir, password); err != nil {
 		return nil, err
 	}
 	if err := s.run("initdb", "-U", "varo", "-A", "scram-sha-256", "--pwfile", password, "--locale=C", "--no-sync"); err != nil {
@@ -106,7 +120,7 @@ func Start(settings ...string) (_ *Server, err error) {
 // It does not sync, so it survives its own crash and not the machine's.
 func ForTest(t testing.TB) *Server {
 	t.Helper()
-	s, err := Start("fsync = off")
+	s, err := Options{User: "nobody"}.Start("fsync = off")
 	if errors.Is(err, ErrNotInstalled) {
 		t.Skip(err)
 	} else if err != nil {
