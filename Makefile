@@ -38,7 +38,12 @@ run: build
 
 test: test-go test-race test-clients test-console
 
+POSTGRES_BIN ?= $(dir $(wildcard $(shell pg_config --bindir 2>/dev/null)/initdb))
+
 test-go: backend
+ifeq ($(POSTGRES_BIN),)
+	@echo "Skipping the tests of several nodes, which need PostgreSQL. Install it, or set POSTGRES_BIN." >&2
+endif
 	go test ./...
 
 test-race: backend

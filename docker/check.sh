@@ -50,12 +50,12 @@ kube create serviceaccount default
 refusal=$(kube run plain --image varo:local --dry-run=server 2>&1 || true)
 grep -q 'forbidden: violates PodSecurity' <<<"$refusal"
 
-# Only a pod is validated in full, so this builds one as the StatefulSet's controller does.
-pod='.items[] | select(.kind == "StatefulSet") | .spec
+# Only a pod is validated in full, so this builds one as its controller does.
+pod='.items[] | select(.kind == "StatefulSet" or .kind == "Deployment") | .spec
   | [.volumeClaimTemplates[]?.metadata.name | {name: ., persistentVolumeClaim: {claimName: .}}] as $claims
   | .template | .spec.volumes += $claims | .metadata.name = "varo-0" | . + {apiVersion: "v1", kind: "Pod"}'
 
-for way in memory local-disk persistent tiered; do
+for way in memory local-disk persistent tiered cluster; do
   kube apply --dry-run=server -k "kubernetes/$way" -o json | jq "$pod" | kube create --dry-run=server -f -
   echo "ok kubernetes/$way"
 done
