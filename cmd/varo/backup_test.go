@@ -101,8 +101,8 @@ func runModel(t *testing.T, form string) {
 			_, err := sdk.Query[any](t.Context(), db, "DEFINE TABLE head; DEFINE TABLE bulk; DEFINE INDEX byStep ON row FIELDS writer, n", nil)
 			check(t, err)
 			began = time.Now()
-			for range bulkStep {
-				check(t, histories[0].step(t.Context(), db, 0))
+			for i := range bulkStep * modelWriters {
+				check(t, histories[i%modelWriters].step(t.Context(), db, i%modelWriters))
 			}
 		}
 		for writer := range histories {
@@ -150,7 +150,7 @@ func runModel(t *testing.T, form string) {
 	slices.SortFunc(moments, time.Time.Compare)
 	for i, at := range append([]time.Time{began}, moments...) {
 		if i%2 == 1 {
-			mustRun(t, "backup", "prune", "--retain", (time.Since(at) + 200*time.Millisecond).String())
+			mustRun(t, "backup", "prune", "--retain", (time.Since(at) + 1500*time.Millisecond).String())
 		}
 		expectMoment(t, fmt.Sprintf(form, t.TempDir()), at, histories[:])
 	}
