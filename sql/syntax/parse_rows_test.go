@@ -2,6 +2,7 @@ package syntax
 
 import (
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"testing"
@@ -55,13 +56,13 @@ func TestSkippingDataSplitsTheSame(t *testing.T) {
 	tokens := []string{"[", "]", "{", "}", "(", ")", ",", ",", ";", "\n", " ", "'", `"`, `\`, "`", "⟨", "⟩", "/", "*", "-", "#", "a", "1", "function", "IN"}
 	rapid.Check(t, func(t *rapid.T) {
 		text := "[1," + strings.Join(rapid.SliceOfN(rapid.SampledFrom(tokens), 0, 40).Draw(t, "tokens"), "")
-		var whole, slow []Piece
-		for piece := range SplitStatements(strings.NewReader(text)) {
-			whole = append(whole, piece)
+		split := func(r io.Reader) (outcomes []string) {
+			for piece, err := range SplitStatements(r) {
+				outcomes = append(outcomes, fmt.Sprint(piece, err))
+			}
+			return outcomes
 		}
-		for piece := range SplitStatements(iotest.OneByteReader(strings.NewReader(text))) {
-			slow = append(slow, piece)
-		}
+		whole, slow := split(strings.NewReader(text)), split(iotest.OneByteReader(strings.NewReader(text)))
 		if !slices.Equal(whole, slow) {
 			t.Fatalf("got %v, want %v", whole, slow)
 		}
