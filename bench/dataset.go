@@ -38,7 +38,7 @@ type encoded struct{ cbor, json []byte }
 func encodeAll[T any](docs []T) []encoded {
 	all := make([]encoded, len(docs))
 	for i := range docs {
-		all[i] = encoded{must(cbor.Marshal(&docs[i])), must(json.Marshal(&docs[i]))}
+		all[i] = encoded{must(cbor.Marshal(&docs[i])), jsonOf(&docs[i])}
 	}
 	return all
 }
@@ -51,6 +51,26 @@ func must(encoded []byte, err error) []byte {
 	return encoded
 }
 
+func jsonOf(v any) []byte { return must(json.Marshal(v)) }
+
+// withID adds an id to the CBOR of an object whose number of fields, once raised,
+// takes as many bytes as before.
+func withID(object []byte, id any) cbor.RawMessage {
+	const oneByteCount = 0xB8
+	head := 1
+	if object[0] == oneByteCount {
+		head++
+	}
+	with := append(make([]byte, 0, len(object)+24), object[:head]...)
+	with[head-1]++
+	return append(append(append(with, "\x62id"...), must(cbor.Marshal(id))...), object[head:]...)
+}
+
+// defineRecordUser makes the one whom harness.AsRecordUser signs in as.
+var defineRecordUser = once(`UPSERT user:`+recordUser+`;
+	DEFINE ACCESS IF NOT EXISTS account ON DATABASE TYPE RECORD SIGNIN (SELECT * FROM type::record('user', $name));`,
+	`DO $$ BEGIN CREATE ROLE `+recordUser+`; EXCEPTION WHEN duplicate_object THEN NULL; END $$;`)
+
 // insertDocuments inserts what docs returns, under consecutive ids from first.
 func insertDocuments(table string, docs func(n int) (first int, docs []encoded)) both {
 	return both{
@@ -58,9 +78,7 @@ func insertDocuments(table string, docs func(n int) (first int, docs []encoded))
 			first, docs := docs(n)
 			rows := make([]cbor.RawMessage, len(docs))
 			for i, doc := range docs {
-				// The first byte of a map of under 23 fields holds their number.
-				withID := append(make([]byte, 0, len(doc.cbor)+12), doc.cbor[0]+1, 0x62, 'i', 'd')
-				rows[i] = append(append(withID, must(cbor.Marshal(first+i))...), doc.cbor[1:]...)
+				rows[i] = withID(doc.cbor, first+i)
 			}
 			return insertRows(table, rows)
 		},

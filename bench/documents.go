@@ -28,13 +28,8 @@ func documentSuite(o *options) *suite {
 	docs := newDocuments(o.size)
 	stored := encodeAll(docs)
 	g := newGraph(o.size)
-	where := func(keep func(*document) bool) (found []int) {
-		for id := range docs {
-			if keep(&docs[id]) {
-				found = append(found, id)
-			}
-		}
-		return found
+	where := func(keep func(*document) bool) []int {
+		return matching(len(docs), func(id int) bool { return keep(&docs[id]) })
 	}
 	pointRead := func(name string, via harness.Transport) *workload {
 		id := func(n int) int { return pick(n, o.size) }
@@ -54,16 +49,14 @@ func documentSuite(o *options) *suite {
 	return &suite{
 		title: fmt.Sprintf("%d documents", o.size),
 		load: []step{
+			defineRecordUser,
 			once(`DEFINE TABLE doc PERMISSIONS FOR select WHERE owner = $auth.id;
 				DEFINE TABLE knows TYPE RELATION;
-				CREATE user:`+recordUser+`;
-				DEFINE ACCESS account ON DATABASE TYPE RECORD SIGNIN (SELECT * FROM type::record('user', $name));
 				DEFINE TABLE bulk;`+surqlIndexes("doc")+surqlIndexes("bulk"),
 				`CREATE TABLE doc (id bigint PRIMARY KEY, doc jsonb NOT NULL);
 				CREATE TABLE bulk (LIKE doc INCLUDING ALL);
 				CREATE TABLE knows (source bigint, target bigint, PRIMARY KEY (source, target));
 				CREATE INDEX ON knows (target, source);
-				CREATE ROLE `+recordUser+`;
 				GRANT SELECT ON doc TO `+recordUser+`;
 				ALTER TABLE doc ENABLE ROW LEVEL SECURITY;
 				CREATE POLICY own ON doc FOR SELECT USING (doc->>'owner' = current_user);`+sqlIndexes("doc")+sqlIndexes("bulk")),

@@ -27,14 +27,15 @@ type options struct {
 }
 
 var suites = map[string]func(*options) *suite{
-	"rooms": roomSuite, "documents": documentSuite, "text": textSuite, "vectors": vectorSuite,
+	"rooms": roomSuite, "documents": documentSuite, "crud": crudSuite, "indexed": indexedSuite,
+	"shapes": shapeSuite, "shop": shopSuite, "text": textSuite, "vectors": vectorSuite,
 }
 
 const minSize = 2000
 
 func main() {
 	o := options{
-		suites:    []string{"rooms", "documents", "text", "vectors"},
+		suites:    []string{"rooms", "documents", "crud", "indexed", "shapes", "shop", "text", "vectors"},
 		targets:   []string{"varo", "postgres", "surreal"},
 		stores:    []string{"rocksdb"},
 		workloads: regexp.MustCompile(""),
@@ -48,7 +49,7 @@ func main() {
 	})
 	flag.DurationVar(&o.duration, "duration", 2*time.Second, "how long each workload is timed")
 	flag.IntVar(&o.rooms, "rooms", 10_000, "rows in the rooms suite")
-	flag.IntVar(&o.size, "size", 100_000, "rows in the documents suite")
+	flag.IntVar(&o.size, "size", 100_000, "rows in the documents, crud, indexed and shop suites; shapes has a tenth")
 	flag.IntVar(&o.searchSize, "search-size", 100_000, "rows in the text and vectors suites")
 	flag.IntVar(&o.MemoryMiB, "memory", 4096, "memory that Varo and PostgreSQL are sized for, in `MiB`")
 	o.DefineFlags()
@@ -74,8 +75,8 @@ func run(ctx context.Context, o *options) error {
 	if flag.NArg() > 0 {
 		return fmt.Errorf("unexpected argument %q", flag.Arg(0))
 	}
-	if min(o.rooms, o.size, o.searchSize) < minSize || o.duration <= 0 {
-		return fmt.Errorf("each size must be at least %d, and the duration above zero", minSize)
+	if min(o.rooms, o.size/10, o.searchSize) < minSize || o.duration <= 0 {
+		return fmt.Errorf("-size must be at least %d, the other sizes %d, and the duration above zero", 10*minSize, minSize)
 	}
 	var chosen []*suite
 	for _, name := range o.suites {

@@ -1,10 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -108,6 +110,9 @@ func (r *result) measure(ctx context.Context, t harness.Target, w *workload, dur
 	}
 	for n := range checked {
 		rows, err := clients[0].Rows(ctx, w.in(t)(n))
+		if err == nil && w.readBack.sql != nil {
+			rows, err = clients[0].Rows(ctx, w.readBack.in(t)(n))
+		}
 		if err != nil {
 			return err
 		}
@@ -119,11 +124,10 @@ func (r *result) measure(ctx context.Context, t harness.Target, w *workload, dur
 		}
 	}
 
-	var next atomic.Int64
-	next.Store(int64(checked))
+	supply := cmp.Or(w.supply, math.MaxInt)
 	var warmUp result
-	warmUp.drive(ctx, clients, w.in(t), &next, duration/5)
-	r.drive(ctx, clients, w.in(t), &next, duration)
+	next := warmUp.drive(ctx, clients, w.in(t), checked, supply/6, duration/5)
+	r.drive(ctx, clients, w.in(t), next, supply, duration)
 	// Reading a hundred processes' memory takes time, so it is not done while timing.
 	sampleMemory()
 
@@ -145,13 +149,15 @@ func (w *workload) readTally(ctx context.Context, t harness.Target, c harness.Cl
 	return rows[0].Int("total"), err
 }
 
-// drive has each client send one request after another for duration. Requests
-// under way at the end are awaited, and their time counts.
-func (r *result) drive(ctx context.Context, clients []harness.Client, build func(int) request, next *atomic.Int64, duration time.Duration) {
+// drive has each client send one request after another, numbered from first,
+// until duration has passed or end is reached. It returns the next number.
+// Requests under way at the end are awaited, and their time counts.
+func (r *result) drive(ctx context.Context, clients []harness.Client, build func(int) request, first, end int, duration time.Duration) int {
 	var (
 		group     sync.WaitGroup
 		mu        sync.Mutex // Guards r and latencies.
 		latencies []time.Duration
+		taken     atomic.Int64
 	)
 	// pgx watches a cancellable context on every call, which the others do not.
 	quiet := context.WithoutCancel(ctx)
@@ -160,7 +166,11 @@ func (r *result) drive(ctx context.Context, clients []harness.Client, build func
 		group.Go(func() {
 			var own []time.Duration
 			for sent := time.Since(began); sent < duration && ctx.Err() == nil; {
-				err := c.Send(quiet, build(int(next.Add(1)-1)))
+				n := first + int(taken.Add(1)) - 1
+				if n >= end {
+					break
+				}
+				err := c.Send(quiet, build(n))
 				answered := time.Since(began)
 				if err == nil {
 					own = append(own, answered-sent)
@@ -185,4 +195,5 @@ func (r *result) drive(ctx context.Context, clients []harness.Client, build func
 		slices.Sort(latencies)
 		r.p50, r.p99 = latencies[r.succeeded/2], latencies[r.succeeded*99/100]
 	}
+	return first + r.succeeded + r.failed
 }

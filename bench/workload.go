@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/varodb/varo/bench/internal/harness"
@@ -28,6 +27,22 @@ func (b both) in(t harness.Target) func(n int) request {
 
 func fixed(surrealQL, postgres string) both {
 	return both{func(int) request { return request{Text: surrealQL} }, func(int) request { return sql(postgres) }}
+}
+
+// none is for a step that one side does not need.
+func none(int) request { return request{} }
+
+// either is a for the requests that choose accepts, and b for the others.
+func either(choose func(n int) bool, a, b both) both {
+	between := func(a, b func(int) request) func(int) request {
+		return func(n int) request {
+			if choose(n) {
+				return a(n)
+			}
+			return b(n)
+		}
+	}
+	return both{between(a.surql, b.surql), between(a.sql, b.sql)}
 }
 
 // suite is a data set and the workloads on it. Those that write come last.
@@ -58,7 +73,11 @@ type workload struct {
 	clients int
 	via     harness.Transport
 	both
-	// check judges the rows of request n.
+	// supply is how many requests there are, or 0 if they never run out.
+	supply int
+	// readBack, for a write that returns nothing, reads what request n wrote.
+	readBack both
+	// check judges the rows of request n, or those of its readBack.
 	check func(n int, rows []row) error
 	// recall, where answers may be approximate, is the share of the true rows found.
 	recall func(n int, rows []row) float64
@@ -70,38 +89,15 @@ type workload struct {
 // pick spreads request numbers evenly over n choices, in no local order.
 func pick(request, n int) int { return int((uint64(request+1) * 0x9E3779B97F4A7C15 >> 32) % uint64(n)) }
 
-func ids(rows []row) []int {
-	list := make([]int, len(rows))
-	for i, r := range rows {
-		list[i] = r.Int("id")
+func consecutive(first, count int) []int {
+	list := make([]int, count)
+	for i := range list {
+		list[i] = first + i
 	}
 	return list
 }
 
-func expectIDs(rows []row, want []int) error {
-	if got := ids(rows); !slices.Equal(got, want) {
-		return fmt.Errorf("got %d rows %v, want %d rows %v", len(got), got[:min(5, len(got))], len(want), want[:min(5, len(want))])
-	}
-	return nil
-}
-
-// expectIDSet is expectIDs for rows in any order; want ascends.
-func expectIDSet(rows []row, want []int) error {
-	slices.SortFunc(rows, func(a, b row) int { return a.Int("id") - b.Int("id") })
-	return expectIDs(rows, want)
-}
-
-func expectRow(rows []row, want row) error {
-	if len(rows) != 1 {
-		return fmt.Errorf("got %d rows, want 1", len(rows))
-	}
-	for name, v := range want {
-		if n, ok := v.(int); ok {
-			v = float64(n)
-		}
-		if rows[0][name] != v {
-			return fmt.Errorf("%s is %v, want %v", name, rows[0][name], v)
-		}
-	}
-	return nil
+// matching returns the ids below size that keep accepts.
+func matching(size int, keep func(id int) bool) []int {
+	return slices.DeleteFunc(consecutive(0, size), func(id int) bool { return !keep(id) })
 }

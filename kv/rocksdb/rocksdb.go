@@ -97,7 +97,8 @@ func (b *backend) configure(blockCacheBytes int64, directIO bool) {
 	table := grocksdb.NewDefaultBlockBasedTableOptions()
 	defer table.Destroy()
 	table.SetBlockCache(b.blockCache)
-	table.SetBlockSize(8 << 10)
+	table.SetBlockSize(4 << 10)
+	table.SetIndexBlockRestartInterval(16) // Its entries then hold only what differs from the one before.
 	table.SetCacheIndexAndFilterBlocks(true)
 	table.SetIndexType(grocksdb.KTwoLevelIndexSearchIndexType)
 	table.SetPartitionFilters(true)
@@ -116,9 +117,7 @@ func (b *backend) configure(blockCacheBytes int64, directIO bool) {
 	o.SetMaxBytesForLevelBase(uint64(8 * b.memtableBytes))
 	o.SetCompression(grocksdb.LZ4Compression)
 	o.SetBottommostCompression(grocksdb.ZSTDCompression)
-	// Records repeat their field names, which one block is too small to learn.
-	o.SetBottommostCompressionOptions(grocksdb.CompressionOptions{WindowBits: -14, Level: 3, MaxDictBytes: 32 << 10}, true)
-	o.SetBottommostCompressionOptionsMaxDictBufferBytes(4<<20, true)
+	o.SetBottommostCompressionOptions(grocksdb.CompressionOptions{WindowBits: -14, Level: 1}, true)
 	o.SetMaxBackgroundJobs(max(2, runtime.GOMAXPROCS(0)/2))
 	// An ingested commit may put dozens of disjoint files on level 0. They should
 	// not stop writers, and their compaction has a buffer for each.

@@ -48,11 +48,11 @@ func BenchmarkTuning(b *testing.B) {
 		{"chosen", ""},
 		{"page cache", "use_direct_reads=false;use_direct_io_for_flush_and_compaction=false"},
 		{"LRU cache", fmt.Sprintf("block_based_table_factory={block_cache=%d}", size/10)},
-		{"4K blocks", "block_based_table_factory={block_size=4096}"},
+		{"8K blocks", "block_based_table_factory={block_size=8192}"},
 		{"16K blocks", "block_based_table_factory={block_size=16384}"},
 		{"last level raw", "bottommost_compression=kNoCompression"},
 		{"last level LZ4", "bottommost_compression=kLZ4Compression"},
-		{"no dictionary", "bottommost_compression_opts={enabled=false}"},
+		{"dictionary", "bottommost_compression_opts={enabled=true;level=3;max_dict_bytes=32768;max_dict_buffer_bytes=4194304}"},
 		{"upper levels raw", "compression=kNoCompression"},
 		{"upper levels zstd", "compression=kZSTD"},
 		{"no last filter", "optimize_filters_for_hits=true"},
@@ -97,7 +97,7 @@ func measureReads(b *testing.B, db *backend, rows []kv.Entry) {
 	defer s.Release()
 	keys, values := make([][]byte, 100), make([][]byte, 100)
 	measure := func(unit string, key func() []byte, read func(keys, values [][]byte) error) {
-		const rounds = 30
+		const rounds = 100
 		var took time.Duration
 		for range rounds {
 			for i := range keys {

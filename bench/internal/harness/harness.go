@@ -12,6 +12,8 @@ import (
 	"os/exec"
 	"os/signal"
 	"syscall"
+
+	"github.com/jackc/pgx/v5"
 )
 
 // Options says where the servers are and how large they may grow.
@@ -118,6 +120,11 @@ func (r Request) With(vars map[string]any) Request {
 
 // SQL makes a request for PostgreSQL.
 func SQL(text string, args ...any) Request { return Request{Text: text, Args: args} }
+
+// AdHocSQL formats a statement that is sent once, and so is not worth preparing.
+func AdHocSQL(format string, inline ...any) Request {
+	return SQL(fmt.Sprintf(format, inline...), pgx.QueryExecModeExec)
+}
 
 // Row is a decoded row. Numbers are float64, and a record id is its key.
 type Row map[string]any
