@@ -41,6 +41,8 @@ func runOnThreeNodes(t *testing.T, create NewBackend) {
 	for name, test := range map[string]func(*testing.T, [3]*node){
 		"NodesAgree": nodesAgree, "NodesSkewNoWrite": nodesSkewNoWrite, "LostAnswers": lostAnswers,
 		"UnknownOutcome": unknownOutcome, "FailedReadFailsCommit": failedReadFailsCommit, "Trimming": trimming, "LeasePasses": leasePasses,
+		"NodesSeeAcknowledged": nodesSeeAcknowledged, "ViewMovesPastUnrelatedCommits": viewMovesPastUnrelatedCommits,
+		"NewKeysAreCheckedTogether": newKeysAreCheckedTogether,
 	} {
 		t.Run(name, func(t *testing.T) {
 			connect, err := create()
@@ -68,8 +70,8 @@ type node struct {
 // It cannot read the key "unreadable".
 type faultyBackend struct {
 	shared.Backend
-	failure atomic.Pointer[error]
-	appends atomic.Int64
+	failure       atomic.Pointer[error]
+	appends, gets atomic.Int64
 }
 
 func (b *faultyBackend) Append(ctx context.Context, round *shared.Round) (bool, []kv.Entry, error) {
@@ -80,9 +82,10 @@ func (b *faultyBackend) Append(ctx context.Context, round *shared.Round) (bool, 
 	return appended, notes, err
 }
 
-func (b *faultyBackend) Get(ctx context.Context, seq uint64, keys, values [][]byte) (uint64, error) {
+func (b *faultyBackend) Get(ctx context.Context, seq uint64, keys, values [][]byte) (shared.Bounds, error) {
+	b.gets.Add(1)
 	if string(keys[0]) == "unreadable" {
-		return 0, errUnreadable
+		return shared.Bounds{}, errUnreadable
 	}
 	return b.Backend.Get(ctx, seq, keys, values)
 }
@@ -160,9 +163,9 @@ func trimming(t *testing.T, nodes [3]*node) {
 	backend, key := nodes[0].backend, [][]byte{[]byte("kept")}
 	awaitFloor := func(want uint64) {
 		eventually(t, "the floor rises", func() bool {
-			floor, err := backend.Get(t.Context(), want, key, make([][]byte, 1))
+			bounds, err := backend.Get(t.Context(), want, key, make([][]byte, 1))
 			must(t, err)
-			return floor == want
+			return bounds.Floor == want
 		})
 	}
 	must(t, errors.Join(put(nodes[0], "kept", "old"), put(nodes[0], "deleted", ""), put(nodes[0], "cleared", "")))

@@ -28,9 +28,9 @@ var tables = []string{
 	`CREATE TABLE IF NOT EXISTS varo_data (k bytea, age bigint, v bytea, PRIMARY KEY (k, age))`,
 	`CREATE TABLE IF NOT EXISTS varo_log (seq bigint PRIMARY KEY, entry bytea NOT NULL)`,
 	`CREATE TABLE IF NOT EXISTS varo_note (k bytea PRIMARY KEY, v bytea NOT NULL)`,
-	`CREATE TABLE IF NOT EXISTS varo_head (id bigint PRIMARY KEY, last_commit bytea NOT NULL, turn bytea NOT NULL)`,
+	`CREATE TABLE IF NOT EXISTS varo_head (id bigint PRIMARY KEY, last_seq bigint NOT NULL, last_commit bytea NOT NULL, turn bytea NOT NULL)`,
 	`CREATE TABLE IF NOT EXISTS varo_store (id bigint PRIMARY KEY, format bigint NOT NULL, floor_seq bigint NOT NULL)`,
-	`INSERT INTO varo_head VALUES (1, '', '') ON CONFLICT (id) DO NOTHING`,
+	`INSERT INTO varo_head VALUES (1, 0, '', '') ON CONFLICT (id) DO NOTHING`,
 	fmt.Sprintf(`INSERT INTO varo_store VALUES (1, %d, 0) ON CONFLICT (id) DO NOTHING`, shared.Format),
 }
 

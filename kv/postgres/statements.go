@@ -31,26 +31,26 @@ func (b *backend) Log(ctx context.Context, after uint64, limit int) ([][]byte, e
 }
 
 const (
-	getOne = `SELECT floor_seq, (SELECT v FROM varo_data WHERE k = $1 AND age >= $2 ORDER BY age LIMIT 1)
-		FROM varo_store WHERE id = 1`
-	getMany = `SELECT (SELECT floor_seq FROM varo_store WHERE id = 1), wanted.place,
+	readBounds = `SELECT (SELECT floor_seq FROM varo_store WHERE id = 1), (SELECT last_seq FROM varo_head WHERE id = 1)`
+	getOne     = readBounds + `, (SELECT v FROM varo_data WHERE k = $1 AND age >= $2 ORDER BY age LIMIT 1)`
+	getMany    = readBounds + `, wanted.place,
 			(SELECT v FROM varo_data d WHERE d.k = wanted.k AND age >= $2 ORDER BY age LIMIT 1)
 		FROM unnest($1::bytea[]) WITH ORDINALITY AS wanted (k, place)`
 )
 
-func (b *backend) Get(ctx context.Context, seq uint64, keys, values [][]byte) (floor uint64, err error) {
+func (b *backend) Get(ctx context.Context, seq uint64, keys, values [][]byte) (bounds shared.Bounds, err error) {
 	if len(keys) == 1 {
-		err = b.pool.QueryRow(ctx, getOne, keys[0], age(seq)).Scan(&floor, &values[0])
-		return floor, b.classify(err)
+		err = b.pool.QueryRow(ctx, getOne, keys[0], age(seq)).Scan(&bounds.Floor, &bounds.Head, &values[0])
+		return bounds, b.classify(err)
 	}
 	var place int
 	var value []byte
 	rows, _ := b.pool.Query(ctx, getMany, keys, age(seq))
-	_, err = pgx.ForEachRow(rows, []any{&floor, &place, &value}, func() error {
+	_, err = pgx.ForEachRow(rows, []any{&bounds.Floor, &bounds.Head, &place, &value}, func() error {
 		values[place-1] = value
 		return nil
 	})
-	return floor, b.classify(err)
+	return bounds, b.classify(err)
 }
 
 const (
@@ -72,16 +72,16 @@ func collect(into *[]kv.Entry) func(pgx.Rows) error {
 }
 
 // Scan reads the floor last, and so sees every Trim that the scan saw.
-func (b *backend) Scan(ctx context.Context, seq uint64, r kv.Range, limit int) (entries []kv.Entry, floor uint64, err error) {
+func (b *backend) Scan(ctx context.Context, seq uint64, r kv.Range, limit int) (entries []kv.Entry, bounds shared.Bounds, err error) {
 	statement := scanForward
 	if r.Reverse {
 		statement = scanBackward
 	}
 	var batch pgx.Batch
 	batch.Queue(statement, r.Start, r.End, age(seq), limit).Query(collect(&entries))
-	batch.Queue(`SELECT floor_seq FROM varo_store WHERE id = 1`).QueryRow(func(row pgx.Row) error { return row.Scan(&floor) })
+	batch.Queue(readBounds).QueryRow(func(row pgx.Row) error { return row.Scan(&bounds.Floor, &bounds.Head) })
 	err = b.pool.SendBatch(ctx, &batch).Close()
-	return entries, floor, b.classify(err)
+	return entries, bounds, b.classify(err)
 }
 
 // transact sends a whole transaction at once, so it holds no lock while waiting for this node.
@@ -101,7 +101,7 @@ func (b *backend) transact(ctx context.Context, queue func(*pgx.Batch)) error {
 const (
 	// moved holds in the transaction that has moved the head, whose turn is $1.
 	moved     = ` EXISTS (SELECT 1 FROM varo_head WHERE id = 1 AND turn = $1)`
-	moveHead  = `UPDATE varo_head SET turn = $1, last_commit = $2 WHERE id = 1 AND last_commit = $3`
+	moveHead  = `UPDATE varo_head SET turn = $1, last_commit = $2, last_seq = $4 WHERE id = 1 AND last_commit = $3`
 	appendLog = `INSERT INTO varo_log SELECT $2::bigint + place - 1, entry
 		FROM unnest($3::bytea[]) WITH ORDINALITY AS added (entry, place) WHERE` + moved
 	clearRange = `INSERT INTO varo_data SELECT DISTINCT k, $2::bigint, NULL::bytea FROM varo_data
@@ -120,7 +120,7 @@ func (b *backend) Append(ctx context.Context, round *shared.Round) (appended boo
 		keys, ages, values = append(keys, v.Key), append(ages, age(v.Seq)), append(values, v.Value)
 	}
 	err = b.transact(ctx, func(batch *pgx.Batch) {
-		batch.Queue(moveHead, turn, round.Ends, round.Follows).Exec(func(tag pgconn.CommandTag) error {
+		batch.Queue(moveHead, turn, round.Ends, round.Follows, int64(round.First)+int64(len(round.Entries))-1).Exec(func(tag pgconn.CommandTag) error {
 			appended = tag.RowsAffected() == 1
 			return nil
 		})

@@ -23,7 +23,7 @@ import (
 )
 
 // Format is the version of what a backend stores.
-const Format = 1
+const Format = 2
 
 // Backend is the engine under a Store. Each call is atomic and durable, sees all
 // calls that returned before it began, and may be repeated. A failure that may
@@ -35,12 +35,11 @@ type Backend interface {
 	// Log returns the first entries whose numbers are above after.
 	Log(ctx context.Context, after uint64, limit int) ([][]byte, error)
 
-	// Get sets values[i] to the value that keys[i] had at seq, or nil. What it
-	// read is void if seq is below floor.
-	Get(ctx context.Context, seq uint64, keys, values [][]byte) (floor uint64, err error)
+	// Get sets values[i] to the value that keys[i] had at seq, or nil.
+	Get(ctx context.Context, seq uint64, keys, values [][]byte) (Bounds, error)
 
 	// Scan is Get for the first keys of r. A deleted key may come with a nil value.
-	Scan(ctx context.Context, seq uint64, r kv.Range, limit int) (entries []kv.Entry, floor uint64, err error)
+	Scan(ctx context.Context, seq uint64, r kv.Range, limit int) ([]kv.Entry, Bounds, error)
 
 	// Append stores a round if the log ends with the commit that it follows.
 	// Either way it returns all notes.
@@ -55,6 +54,9 @@ type Backend interface {
 
 	Close() error
 }
+
+// Bounds are the first and last commits that can be read at. A read below Floor is void.
+type Bounds struct{ Floor, Head uint64 }
 
 // Round is some commits with consecutive numbers.
 type Round struct {

@@ -26,9 +26,9 @@ func (t *txn) Scan(r kv.Range, visit func([]kv.Entry) (bool, error)) error {
 			return err
 		}
 		var page []kv.Entry
-		err := t.read(func(ctx context.Context) (floor uint64, err error) {
-			page, floor, err = t.store.backend.Scan(ctx, t.seq, r, limit)
-			return floor, err
+		head, err := t.read(func(ctx context.Context) (bounds Bounds, err error) {
+			page, bounds, err = t.store.backend.Scan(ctx, t.seq, r, limit)
+			return bounds, err
 		})
 		if err != nil {
 			return err
@@ -44,8 +44,9 @@ func (t *txn) Scan(r kv.Range, visit func([]kv.Entry) (bool, error)) error {
 			r.Start = justAfter(page[limit-1].Key)
 			covered.End = r.Start
 		}
-		if !t.readOnly {
-			t.noteRead(covered)
+		t.noteRead(covered)
+		if t.catchUpTo(head); t.void != nil {
+			return t.void
 		}
 		size := 1
 		for _, e := range page {

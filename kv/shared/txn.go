@@ -17,6 +17,7 @@ type txn struct {
 	store                      *Store
 	seq, era                   uint64
 	readOnly, ended, hadEffect bool
+	assumptions
 
 	reads   spans
 	drafts  btree.Map[string, draft]
@@ -46,10 +47,15 @@ func (t *txn) usable() error {
 	case t.store.ctx.Err() != nil:
 		return kv.ErrClosed
 	}
-	return nil
+	return t.void
 }
 
+func (t *txn) notesReads() bool { return !t.readOnly || t.mayBeBehind }
+
 func (t *txn) noteRead(read span) {
+	if !t.notesReads() {
+		return
+	}
 	if t.reads = append(t.reads, read); len(t.reads) > 2*maxSpans {
 		t.reads = t.reads.bounded()
 	}
@@ -75,7 +81,7 @@ func (t *txn) GetMany(keys, values [][]byte) error {
 		if values[i] = d.value; drafted || cleared(t.clears, key) {
 			continue
 		}
-		if wanted = append(wanted, i); !t.readOnly {
+		if wanted = append(wanted, i); t.notesReads() {
 			t.noteRead(point(key))
 		}
 	}
@@ -169,35 +175,44 @@ func (t *txn) RollbackTo(point kv.Savepoint) {
 	}
 }
 
-// BeforeEffect has nothing to wait for, as a snapshot holds only durable commits.
+// BeforeEffect waits for no sync, as a snapshot holds only durable commits.
 func (t *txn) BeforeEffect() error {
-	t.hadEffect = true
-	return t.usable()
+	if err := t.stand(t.usable()); err != nil {
+		return err
+	}
+	t.hadEffect, t.mayGuess = true, false
+	return nil
 }
 
-func (t *txn) Seq() uint64 { return t.seq }
+func (t *txn) Seq() uint64 {
+	t.catchUp()
+	return t.seq
+}
 
 func (t *txn) Commit() error { return t.commit(nil) }
 
 // commit passes the reservations that are not older than own.
 func (t *txn) commit(own *reservation) error {
 	defer t.Cancel()
-	if err := t.usable(); err != nil || len(t.undo) == 0 {
+	if err := t.usable(); err != nil {
 		return err
 	}
-	if t.failure != nil {
-		return t.failure
+	if len(t.undo) == 0 {
+		return t.stand(nil)
+	}
+	if t.checkGuesses(); t.failure != nil || t.void != nil {
+		return t.stand(t.failure)
 	}
 	p, err := t.propose()
 	if err != nil {
-		return err
+		return t.stand(err)
 	}
 	return t.store.submit(p, t.era, own)
 }
 
 func (t *txn) propose() (*proposal, error) {
 	id := uuid.New()
-	p := &proposal{ID: id[:], Base: t.seq, Clears: t.clears.merged(), Stamped: t.stamped, Writes: make([]write, 0, t.drafts.Len())}
+	p := &proposal{ID: id[:], Clears: t.clears.merged(), Stamped: t.stamped, Writes: make([]write, 0, t.drafts.Len())}
 	var unknown [][]byte
 	t.drafts.Scan(func(key string, d draft) bool {
 		w := write{Key: []byte(key), Value: d.value}
@@ -211,11 +226,8 @@ func (t *txn) propose() (*proposal, error) {
 		p.Writes = append(p.Writes, w)
 		return true
 	})
-	befores, all := make([][]byte, len(unknown)), make([]int, len(unknown))
-	for i := range all {
-		all[i] = i
-	}
-	if err := t.readKeys(unknown, befores, all); err != nil {
+	befores, err := t.readStored(unknown)
+	if err != nil {
 		return nil, err
 	}
 	for i, key := range unknown {
@@ -223,7 +235,7 @@ func (t *txn) propose() (*proposal, error) {
 		p.Writes[at].Before = befores[i]
 	}
 	t.reads = t.reads.bounded()
-	p.Reads = t.reads
+	p.Base, p.Reads = t.seq, t.reads
 	return p, nil
 }
 

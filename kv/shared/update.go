@@ -94,15 +94,24 @@ func (s *Store) Update(ctx context.Context, attempt func(kv.Txn) error) error {
 			_ = s.exchangeNotes([]kv.Entry{{Key: noteKey(reservationNote, own.ID)}}) // Or else it lapses.
 		}
 	}()
-	for losses, lapses := 0, 0; ; losses++ {
+	assumed := assumptions{mayBeBehind: true, mayGuess: true}
+	for losses, lapses := 0, 0; ; {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if err := s.sync(); err != nil {
-			return err
+		// A commit that is sent during an outage would have an unknown outcome.
+		if own != nil || s.Health() != nil {
+			if err := s.sync(); err != nil {
+				return err
+			}
 		}
 		t := s.atHead()
+		t.assumptions = assumed
 		took, lostOn, err := t.try(attempt, own)
+		if err == errBehind || err == errWrongGuess {
+			assumed.mayBeBehind, assumed.mayGuess = t.mayBeBehind, assumed.mayGuess && err == errBehind
+			continue
+		}
 		if lostOn == nil || t.hadEffect {
 			return err
 		}
@@ -114,11 +123,11 @@ func (s *Store) Update(ctx context.Context, attempt func(kv.Txn) error) error {
 		if own != nil && time.Now().After(lapsesAt) {
 			longest = max(longest, min(own.Lasts/2, maxSlowness)) // The backend may be what is slow.
 		}
-		if losses == 0 {
+		if losses++; losses == 1 {
 			leave := s.turns.await(ctx, lostOn.key)
 			defer leave()
 		}
-		if longest = max(longest, took); losses+1 >= lossesBeforeReserving || longest > costlyAttempt {
+		if longest = max(longest, took); losses >= lossesBeforeReserving || longest > costlyAttempt {
 			lasts := minReservation + 4*longest
 			lapsesAt = time.Now().Add(lasts)
 			if own, err = s.reserve(own, t.reads, lasts); err != nil {
@@ -133,7 +142,7 @@ func (t *txn) try(attempt func(kv.Txn) error, own *reservation) (took time.Durat
 	defer t.Cancel()
 	began := time.Now()
 	if err := attempt(t); err != nil {
-		return 0, nil, err
+		return 0, nil, t.stand(err)
 	}
 	took = time.Since(began)
 	if err = t.commit(own); errors.Is(err, kv.ErrConflict) {

@@ -17,10 +17,10 @@ const (
 )
 
 // shareUpkeep starts the background work, which runs while this node holds the lease.
-func (e *Engine) shareUpkeep(cluster kv.Cluster) {
+func (e *Engine) shareUpkeep() {
 	leased := func(work func(context.Context) error) func(context.Context) error {
 		return func(ctx context.Context) error {
-			if !cluster.Leads() {
+			if !e.cluster.Leads() {
 				return nil
 			}
 			return work(ctx)

@@ -61,6 +61,7 @@ const upkeepInterval = 10 * time.Second
 // Engine runs statements on one store. It is safe for concurrent use.
 type Engine struct {
 	store     kv.Store
+	cluster   kv.Cluster // Set if the store is shared.
 	options   Options
 	catalog   *catalog.Cache
 	hub       *live.Hub
@@ -80,9 +81,10 @@ type Engine struct {
 // New starts an engine, and with it the work that the store has left to do.
 func New(store kv.Store, options Options) *Engine {
 	e := idle(store, options)
+	e.cluster, _ = store.(kv.Cluster)
 	e.repeat(e.advanceCursors, upkeepInterval, nil)
-	if cluster, ok := store.(kv.Cluster); ok {
-		e.shareUpkeep(cluster)
+	if e.cluster != nil {
+		e.shareUpkeep()
 		return e
 	}
 	e.background(e.resumeBuilds)
@@ -169,11 +171,11 @@ func (e *Engine) eachDatabase(ctx context.Context, visit func(*Tx) error) error 
 	})
 }
 
-// Read runs work on a snapshot.
+// Read runs work on a snapshot, once.
 func (e *Engine) Read(ctx context.Context, s Session, work func(*Tx) error) error {
 	t := e.newTx(ctx, s)
 	defer t.release()
-	return t.transact(false, work)
+	return t.conclude(t.work.Checkpoint(), t.onSnapshot(work))
 }
 
 // Write runs work in a transaction, again if it conflicts, and commits it.
@@ -207,27 +209,39 @@ func (t *Tx) release() {
 }
 
 // transact runs work in one transaction, and then what it left for after the commit.
-func (t *Tx) transact(writes bool, work func(*Tx) error) (err error) {
+// Work that writes, or that reads a shared store, may be run again.
+func (t *Tx) transact(writes bool, work func(*Tx) error) error {
 	start := t.work.Checkpoint()
-	if writes {
+	if cluster := t.engine.cluster; writes || cluster != nil {
 		ns, db, vars, importing := t.session.Namespace, t.session.Database, len(t.vars), t.importing
 		attempts := 0
-		err = t.engine.store.Update(t.ctx, func(txn kv.Txn) error {
-			if attempts++; attempts > 1 {
+		attempt := func(txn kv.Txn) error {
+			if attempts++; attempts > 1 && writes {
 				t.engine.retries.Add(1)
 			}
 			t.session.Namespace, t.session.Database, t.importing = ns, db, importing
 			t.unbind(vars)
 			t.work.Restore(start)
 			return t.attempt(txn, work)
-		})
-	} else {
-		var snapshot kv.Txn
-		if snapshot, err = t.engine.store.Snapshot(); err == nil {
-			err = t.attempt(snapshot, work)
-			snapshot.Cancel()
 		}
+		if writes {
+			return t.conclude(start, t.engine.store.Update(t.ctx, attempt))
+		}
+		return t.conclude(start, cluster.View(attempt))
 	}
+	return t.conclude(start, t.onSnapshot(work))
+}
+
+func (t *Tx) onSnapshot(work func(*Tx) error) error {
+	snapshot, err := t.engine.store.Snapshot()
+	if err != nil {
+		return err
+	}
+	defer snapshot.Cancel()
+	return t.attempt(snapshot, work)
+}
+
+func (t *Tx) conclude(start spill.Checkpoint, err error) error {
 	if err != nil {
 		t.cancelLives(0)
 		t.work.Restore(start)

@@ -102,7 +102,7 @@ func (in *insertion) insertRow(w *writer, into string, row value.Value) error {
 	if err != nil {
 		return err
 	}
-	ch, err := w.changeOf(tb, id)
+	ch, err := w.changeFrom(lookupOfNew(given), tb, id)
 	if err != nil {
 		return err
 	}
@@ -200,13 +200,15 @@ func (w *writer) relate(ends *edgeEndpoints, edge value.Value, d *data) error {
 	}
 	defer w.pop(len(w.stack))
 	operands, err := w.operandsOn(value.ObjectOf(value.Field{Name: "in", Value: ends.in}, value.Field{Name: "out", Value: ends.out}), d)
+	given := edge
 	if err == nil && edge.Kind() == value.KindTable {
-		edge, err = newID(tb.Name, d.given(operands, "id"))
+		given = d.given(operands, "id")
+		edge, err = newID(tb.Name, given)
 	}
 	if err != nil {
 		return err
 	}
-	ch, err := w.changeOf(tb, edge)
+	ch, err := w.changeFrom(lookupOfNew(given), tb, edge)
 	if err != nil {
 		return err
 	}

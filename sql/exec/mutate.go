@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/varodb/varo/kv"
 	"github.com/varodb/varo/sql/fault"
 	"github.com/varodb/varo/sql/index/ordered"
 	"github.com/varodb/varo/sql/keys"
@@ -95,7 +96,11 @@ func (m *mutation) applyToRecord(w *writer, id value.Value) error {
 	if tb == nil {
 		return err
 	}
-	ch, err := w.changeOf(tb, id)
+	get := lookup(kv.Txn.Get)
+	if m.verb == syntax.Create {
+		get = kv.GetNew
+	}
+	ch, err := w.changeFrom(get, tb, id)
 	switch {
 	case err != nil:
 		return err
@@ -113,7 +118,7 @@ func (m *mutation) applyToRecord(w *writer, id value.Value) error {
 	}
 	// An operand may itself have made the record.
 	if ch.stale(w.Tx) {
-		return m.createWithID(w, tb, id, operands)
+		return m.createWithID(w, get, tb, id, operands)
 	}
 	return w.save(&ch, m.data, operands)
 }
@@ -150,26 +155,27 @@ func (m *mutation) create(w *writer, name string) error {
 	if err != nil {
 		return err
 	}
-	id, err := newID(tb.Name, m.data.given(operands, "id"))
+	given := m.data.given(operands, "id")
+	id, err := newID(tb.Name, given)
 	if err != nil {
 		return err
 	}
 	if m.verb == syntax.Create {
-		return m.createWithID(w, tb, id, operands)
+		return m.createWithID(w, lookupOfNew(given), tb, id, operands)
 	}
 	// UPSERT on a table updates the record that holds its unique values.
-	err = w.undoable(func() error { return m.createWithID(w, tb, id, operands) })
-	if duplicate, ok := errors.AsType[*ordered.Duplicate](err); ok && m.data.given(operands, "id").IsNone() && duplicate.Record.Record().Table == name {
+	err = w.undoable(func() error { return m.createWithID(w, lookupOfNew(given), tb, id, operands) })
+	if duplicate, ok := errors.AsType[*ordered.Duplicate](err); ok && given.IsNone() && duplicate.Record.Record().Table == name {
 		if m.where != nil {
 			return nil // That record has just failed the WHERE.
 		}
-		return m.createWithID(w, tb, duplicate.Record, operands)
+		return m.createWithID(w, kv.Txn.Get, tb, duplicate.Record, operands)
 	}
 	return err
 }
 
-func (m *mutation) createWithID(w *writer, tb *table, id value.Value, operands []value.Value) error {
-	ch, err := w.changeOf(tb, id)
+func (m *mutation) createWithID(w *writer, get lookup, tb *table, id value.Value, operands []value.Value) error {
+	ch, err := w.changeFrom(get, tb, id)
 	switch {
 	case err != nil:
 		return err

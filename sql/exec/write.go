@@ -30,21 +30,38 @@ type change struct {
 
 // changeOf starts a change to a record, which need not exist.
 func (t *Tx) changeOf(tb *table, id value.Value) (change, error) {
+	return t.changeFrom(kv.Txn.Get, tb, id)
+}
+
+// lookup reads the stored form of a record.
+type lookup func(tx kv.Txn, key []byte) ([]byte, error)
+
+// lookupOfNew is for the id that newID makes of given. No record has a random one.
+func lookupOfNew(given value.Value) lookup {
+	if given.IsNone() {
+		return func(kv.Txn, []byte) ([]byte, error) { return nil, nil }
+	}
+	return kv.GetNew
+}
+
+func (t *Tx) changeFrom(get lookup, tb *table, id value.Value) (change, error) {
 	t.key = keys.AppendRecord(t.key[:0], tb.Space, id.Record().Key)
 	if len(t.key) > kv.MaxKeyBytes {
 		return change{}, fmt.Errorf("the id of a record of '%s' takes more than %d bytes", tb.Name, kv.MaxKeyBytes)
 	}
 	ch := change{table: tb, id: id, key: bytes.Clone(t.key)}
-	err := ch.load(t)
+	err := ch.loadFrom(get, t)
 	return ch, err
 }
 
-func (ch *change) load(t *Tx) (err error) {
+func (ch *change) load(t *Tx) error { return ch.loadFrom(kv.Txn.Get, t) }
+
+func (ch *change) loadFrom(get lookup, t *Tx) (err error) {
 	if err := t.tick(); err != nil {
 		return err
 	}
 	ch.before, ch.loadedAt = value.None, t.writes
-	if ch.stored, err = t.txn.Get(ch.key); ch.stored != nil {
+	if ch.stored, err = get(t.txn, ch.key); ch.stored != nil {
 		ch.before = value.Encoded(ch.stored)
 		t.work.ReadBytes += int64(len(ch.stored))
 	}

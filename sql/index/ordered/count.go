@@ -19,7 +19,11 @@ func updateCount(tx kv.Txn, ix *catalog.Index, id value.Value, counted, counts b
 		return nil
 	}
 	member := keys.AppendRecordKey(AppendMembers(nil, ix), id.Record().Key)
-	present, err := tx.Get(member)
+	get := kv.Txn.Get
+	if counts {
+		get = kv.GetNew
+	}
+	present, err := get(tx, member)
 	if err != nil || (present != nil) == counts {
 		return err
 	}

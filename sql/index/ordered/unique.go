@@ -106,7 +106,7 @@ func moveClaims(tx kv.Txn, ix *catalog.Index, id value.Value, recordKey []byte, 
 		if holds(held, c.key) {
 			continue
 		}
-		owner, err := tx.Get(c.key)
+		owner, err := kv.GetNew(tx, c.key)
 		if err != nil {
 			return nil, err
 		}
