@@ -8,6 +8,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,6 +23,7 @@ type options struct {
 	duration                time.Duration
 	rooms, size, searchSize int
 	harness.Options
+	profileDir string
 	surrealURL string
 	surrealPID int
 }
@@ -52,6 +54,7 @@ func main() {
 	flag.IntVar(&o.size, "size", 100_000, "rows in the documents, crud, indexed and shop suites; shapes has a tenth")
 	flag.IntVar(&o.searchSize, "search-size", 100_000, "rows in the text and vectors suites")
 	flag.IntVar(&o.MemoryMiB, "memory", 4096, "memory that Varo and PostgreSQL are sized for, in `MiB`")
+	flag.StringVar(&o.profileDir, "profiles", "", "write a CPU profile of Varo for each workload to this `directory`")
 	o.DefineFlags()
 	flag.StringVar(&o.surrealURL, "surreal", "", "`URL` of a SurrealDB to write to, as ws://[user:pass@]host:port/rpc")
 	flag.IntVar(&o.surrealPID, "surreal-pid", 0, "its process id, to report its memory and to wait until it is idle after loading")
@@ -77,6 +80,11 @@ func run(ctx context.Context, o *options) error {
 	}
 	if min(o.rooms, o.size/10, o.searchSize) < minSize || o.duration <= 0 {
 		return fmt.Errorf("-size must be at least %d, the other sizes %d, and the duration above zero", 10*minSize, minSize)
+	}
+	if o.Profiled = o.profileDir != ""; o.Profiled {
+		if err := os.MkdirAll(o.profileDir, 0o750); err != nil {
+			return err
+		}
 	}
 	var chosen []*suite
 	for _, name := range o.suites {
@@ -106,7 +114,7 @@ func run(ctx context.Context, o *options) error {
 			failed = append(failed, fmt.Errorf("start %s: %w", name, err))
 			return nil
 		}
-		c := measureTarget(ctx, t, chosen, o.duration)
+		c := measureTarget(ctx, t, chosen, o)
 		if name == "varo" && c.hasFailures() {
 			failed = append(failed, fmt.Errorf("%s failed some workloads", c.title))
 		}

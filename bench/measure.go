@@ -7,10 +7,14 @@ import (
 	"fmt"
 	"log"
 	"math"
+	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/varodb/varo/bench/internal/harness"
 )
@@ -42,9 +46,8 @@ func (c *column) hasFailures() bool {
 	return false
 }
 
-func measureTarget(ctx context.Context, t harness.Target, suites []*suite, duration time.Duration) *column {
+func measureTarget(ctx context.Context, t harness.Target, suites []*suite, o *options) *column {
 	c := &column{title: t.Title(), results: map[*workload]*result{}, loadTimes: map[*suite]time.Duration{}}
-	sampleMemory := func() { c.peakBytes = max(c.peakBytes, harness.ResidentBytes(t.PID())) }
 	for _, s := range suites {
 		log.Printf("%s: loading %s", c.title, s.title)
 		began := time.Now()
@@ -54,7 +57,13 @@ func measureTarget(ctx context.Context, t harness.Target, suites []*suite, durat
 		for _, w := range s.workloads {
 			r := &result{err: loadErr}
 			if loadErr == nil {
-				r.err = r.measure(ctx, t, w, duration, sampleMemory)
+				r.err = r.measure(ctx, t, w, o.duration, func(timed func()) error {
+					err := o.profile(t, s.title+" "+w.label(), timed)
+					// Reading a hundred processes' memory takes time, so it is not done while timing.
+					c.peakBytes = max(c.peakBytes, harness.ResidentBytes(t.PID()))
+					return err
+				})
+				harness.AwaitIdle(ctx, t.PID())
 			}
 			if !errors.Is(r.err, harness.ErrNoTransport) {
 				c.results[w] = r
@@ -63,6 +72,17 @@ func measureTarget(ctx context.Context, t harness.Target, suites []*suite, durat
 		}
 	}
 	return c
+}
+
+// profile runs work, and profiles Varo meanwhile if that is asked for.
+func (o *options) profile(t harness.Target, name string, work func()) error {
+	var profiling errgroup.Group
+	if varo, ok := t.(*harness.Varo); ok && o.Profiled {
+		name = strings.NewReplacer(" ", "-", "*", "all", "%", "", ",", "", "(", "", ")", "").Replace(name)
+		profiling.Go(func() error { return varo.Profile(o.duration, filepath.Join(o.profileDir, name+".pprof")) })
+	}
+	work()
+	return profiling.Wait()
 }
 
 func load(ctx context.Context, t harness.Target, s *suite) error {
@@ -89,7 +109,8 @@ const (
 	recallAnswers  = 50
 )
 
-func (r *result) measure(ctx context.Context, t harness.Target, w *workload, duration time.Duration, sampleMemory func()) error {
+// measure checks, warms up and times a workload. observe runs the timed part.
+func (r *result) measure(ctx context.Context, t harness.Target, w *workload, duration time.Duration, observe func(timed func()) error) error {
 	clients := make([]harness.Client, w.clients)
 	for i := range clients {
 		c, err := t.Connect(ctx, w.via)
@@ -127,9 +148,9 @@ func (r *result) measure(ctx context.Context, t harness.Target, w *workload, dur
 	supply := cmp.Or(w.supply, math.MaxInt)
 	var warmUp result
 	next := warmUp.drive(ctx, clients, w.in(t), checked, supply/6, duration/5)
-	r.drive(ctx, clients, w.in(t), next, supply, duration)
-	// Reading a hundred processes' memory takes time, so it is not done while timing.
-	sampleMemory()
+	if err := observe(func() { r.drive(ctx, clients, w.in(t), next, supply, duration) }); err != nil {
+		return err
+	}
 
 	after, err := w.readTally(ctx, t, clients[0])
 	if want := (checked + warmUp.succeeded + r.succeeded) * w.perRequest; err == nil && after-before != want {

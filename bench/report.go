@@ -50,10 +50,7 @@ func (t table) markdown(suites []*suite) string {
 	for _, s := range suites {
 		line("**"+s.title+"**", func(c *column) string { return fmt.Sprintf("loads in %.1f s", c.loadTimes[s].Seconds()) }, always(""))
 		for _, w := range s.workloads {
-			label := fmt.Sprintf("%s (%d clients)", w.name, w.clients)
-			if w.clients == 1 {
-				label = w.name + " (1 client)"
-			}
+			label := w.label()
 			line(label, func(c *column) string {
 				if note := c.results[w].note(); note != "" {
 					fmt.Fprintf(&notes, "- %s, %s: %s\n", c.title, label, note)

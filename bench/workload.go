@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/varodb/varo/bench/internal/harness"
@@ -84,6 +85,13 @@ type workload struct {
 	// tally reads a number that each successful request raises by perRequest.
 	tally      both
 	perRequest int
+}
+
+func (w *workload) label() string {
+	if w.clients == 1 {
+		return w.name + " (1 client)"
+	}
+	return fmt.Sprintf("%s (%d clients)", w.name, w.clients)
 }
 
 // pick spreads request numbers evenly over n choices, in no local order.

@@ -23,13 +23,15 @@ type Options struct {
 	Dir string
 	// Varo is the path of the binary.
 	Varo string
+	// Profiled has Varo serve profiles.
+	Profiled bool
 	// PostgresBin holds initdb and postgres. If empty, pg_config tells.
 	PostgresBin string
 	// PostgresUser runs PostgreSQL when this process is root's.
 	PostgresUser string
 }
 
-// DefineFlags defines the flags for all but MemoryMiB.
+// DefineFlags defines the flags for all but MemoryMiB and Profiled.
 func (o *Options) DefineFlags() {
 	flag.StringVar(&o.Dir, "dir", os.TempDir(), "where the servers keep their data; it should be on a real disk")
 	flag.StringVar(&o.Varo, "varo", "", "the varo `binary` (default: run make build, and take bin/varo)")

@@ -28,14 +28,18 @@ const (
 	stopTimeout  = 30 * time.Second
 )
 
-// newProcess reserves a directory and a loopback port.
-func newProcess(parent string) (*process, error) {
+func freePort() (int, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
-	port := listener.Addr().(*net.TCPAddr).Port
-	if err := listener.Close(); err != nil {
+	return listener.Addr().(*net.TCPAddr).Port, listener.Close()
+}
+
+// newProcess reserves a directory and a loopback port.
+func newProcess(parent string) (*process, error) {
+	port, err := freePort()
+	if err != nil {
 		return nil, err
 	}
 	dir, err := os.MkdirTemp(parent, "varo-bench-")
@@ -96,7 +100,7 @@ func (p *process) Stop() error {
 // AwaitIdle waits, for a while, until the server has done the work that loading
 // left it, such as merging an index. It cannot tell for an unknown process.
 func AwaitIdle(ctx context.Context, pid int) {
-	const window, patience = 250 * time.Millisecond, 3 * time.Minute
+	const window, patience = 150 * time.Millisecond, 3 * time.Minute
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for ctx.Err() == nil {

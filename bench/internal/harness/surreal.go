@@ -3,12 +3,7 @@ package harness
 import (
 	"context"
 	"crypto/rand"
-	"errors"
-	"fmt"
 	"net/url"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 )
 
@@ -90,42 +85,3 @@ func (s *surreal) Stop() error {
 	defer c.Close()
 	return c.Send(context.Background(), SurrealQL("REMOVE NAMESPACE %s", s.namespace))
 }
-
-// Varo is a Varo that bench started.
-type Varo struct {
-	*surreal
-	server *process
-}
-
-// StartVaro starts Varo on a new store: memory, or rocksdb with any parameters
-// after a question mark.
-func StartVaro(ctx context.Context, o Options, store string) (*Varo, error) {
-	server, err := newProcess(o.Dir)
-	if err != nil {
-		return nil, err
-	}
-	if parameters, ok := strings.CutPrefix(store, "rocksdb"); ok {
-		store = "rocksdb://" + filepath.Join(server.dir, "data") + parameters
-	}
-	address, password := fmt.Sprintf("127.0.0.1:%d", server.port), rand.Text()
-	cmd := exec.Command(o.Varo, "start", "--bind", address, "--memory-limit", fmt.Sprintf("%dMiB", o.MemoryMiB), store)
-	cmd.Env = append(os.Environ(), "SURREAL_USER=root", "SURREAL_PASS="+password)
-	v := &Varo{server: server}
-	err = server.start(ctx, cmd, func() (err error) {
-		v.surreal, err = OpenSurreal(ctx, "Varo", fmt.Sprintf("ws://root:%s@%s/rpc", password, address), server.PID())
-		return err
-	})
-	if err != nil {
-		return nil, errors.Join(err, server.Stop())
-	}
-	return v, nil
-}
-
-// Address is where the server listens.
-func (v *Varo) Address() string { return v.url.Host }
-
-// StoreDir is the directory of a store that has one.
-func (v *Varo) StoreDir() string { return filepath.Join(v.server.dir, "data") }
-
-// Stop ends the server and deletes its data.
-func (v *Varo) Stop() error { return v.server.Stop() }
