@@ -10,6 +10,7 @@ import (
 
 	"github.com/varodb/varo/kv/budget"
 	"github.com/varodb/varo/kv/open"
+	"github.com/varodb/varo/kv/rocksdb"
 	"github.com/varodb/varo/sql/spill"
 )
 
@@ -55,7 +56,7 @@ func divideMemory(limit int64, onDisk bool) (m Memory, err error) {
 	m.hashing, m.buckets = budget.NewPool("hashing passwords", usable/6), budget.NewPool("memory buckets", usable/32)
 	if onDisk {
 		m.store.CacheBytes = usable * 46 / 100
-		m.GoHeap -= m.store.CacheBytes / 2 // That half is RocksDB's.
+		m.GoHeap -= rocksdb.NativeBytes(m.store.CacheBytes)
 	} else {
 		m.store = open.Options{CacheBytes: min(usable/12, 256<<20), DataBytes: usable * 2 / 5, WriteSetBytes: usable / 6}
 	}

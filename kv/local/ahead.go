@@ -9,8 +9,8 @@ import (
 const (
 	// minStreak is how many ascending keys in a row are unlikely to be chance.
 	minStreak = 8
-	// Keys belong to one stream if they share streamPrefixBytes, as a table's do.
-	streamPrefixBytes = 3
+	// Keys are of one kind if they share kindBytes, as a table's or an index's do.
+	kindBytes = 3
 )
 
 // readAhead turns a transaction's ascending reads of the backend into short
@@ -21,7 +21,7 @@ type readAhead struct {
 }
 
 func (r *readAhead) get(v *view, key []byte, hash uint64) ([]byte, error) {
-	prefix := key[:min(len(key), streamPrefixBytes)]
+	prefix := key[:min(len(key), kindBytes)]
 	for i := range min(r.begun, len(r.streams)) {
 		if a := &r.streams[i]; bytes.HasPrefix(a.last, prefix) {
 			return a.get(v, key, hash)
@@ -64,11 +64,7 @@ func (a *readStream) get(v *view, key []byte, hash uint64) ([]byte, error) {
 		}
 	}
 	a.served++
-	if at := a.leaf.search(key); at < a.leaf.len() && bytes.Equal(a.leaf.key(at), key) {
-		var entry [1]kv.Entry
-		return bytes.Clone(a.leaf.entries(entry[:], at, at+1)[0].Value), nil
-	}
-	return nil, nil
+	return a.leaf.value(key), nil
 }
 
 // follow notes a read, and returns where a scan from it should end, if one is

@@ -19,13 +19,36 @@ type cache struct {
 	latest atomic.Uint64
 	points pointCache
 	leaves leafCache
+	// Points may always have a third of budgetBytes, and leaves the rest. Each
+	// borrows what the other does not use.
+	budgetBytes int64
 }
 
 const advancing = math.MaxUint64
 
 func (c *cache) init(budgetBytes int) {
+	c.budgetBytes = int64(budgetBytes)
 	c.points.init(budgetBytes / 3)
 	c.leaves.init(budgetBytes - budgetBytes/3)
+}
+
+func (c *cache) pointLimit() int64 {
+	return c.budgetBytes - min(c.leaves.bytes.Load(), int64(c.leaves.shareBytes))
+}
+
+func (c *cache) leafLimit() int {
+	return int(c.budgetBytes - min(c.points.bytes.Load(), c.points.shareBytes))
+}
+
+// trim evicts until both are within their limits.
+func (c *cache) trim() {
+	c.points.evict(c.pointLimit())
+	c.leaves.evict(c.leafLimit())
+}
+
+// invitesLeaves tells whether leaves of base are worth loading ahead of need.
+func (c *cache) invitesLeaves(base uint64) bool {
+	return c.latest.Load() == base && c.leaves.bytes.Load() < int64(c.leaves.shareBytes)*7/8
 }
 
 // lockForFill takes mu if what was read from base may enter the cache.
@@ -42,8 +65,9 @@ func (c *cache) lockForFill(base uint64) bool {
 }
 
 func (c *cache) fillPoint(key []byte, hash uint64, value []byte, base uint64) {
-	if c.points.admits(hash, value) && c.lockForFill(base) {
+	if c.points.admits(hash, value, c.pointLimit()) && c.lockForFill(base) {
 		c.points.add(key, hash, value, base)
+		c.trim()
 		c.mu.Unlock()
 	}
 }
@@ -54,7 +78,8 @@ func (c *cache) fillLeaf(l *leaf, allowance int) int {
 		return 0
 	}
 	defer c.mu.Unlock()
-	return c.leaves.add(l, allowance)
+	defer c.trim()
+	return c.leaves.add(l, c.leafLimit(), allowance)
 }
 
 // advance brings the cache to the base that batch leads to.
@@ -64,5 +89,6 @@ func (c *cache) advance(batch Batch, base uint64) {
 	defer c.mu.Unlock()
 	c.points.patch(batch, base)
 	c.leaves.patch(batch, base)
+	c.trim()
 	c.latest.Store(base)
 }

@@ -2,6 +2,7 @@ package local
 
 import (
 	"bytes"
+	"encoding/binary"
 	"slices"
 	"sort"
 	"sync"
@@ -58,6 +59,19 @@ func (l *leaf) search(key []byte) int {
 	return sort.Search(l.len(), func(i int) bool { return !less(l.key(i), key) })
 }
 
+// value returns key's value, or nil. A small one is copied, or it would pin the leaf.
+func (l *leaf) value(key []byte) []byte {
+	at := l.search(key)
+	if at == l.len() || !bytes.Equal(l.key(at), key) {
+		return nil
+	}
+	value := slices.Clip(l.data[l.bounds[2*at+1]:l.bounds[2*at+2]])
+	if len(value) < len(l.data)/4 {
+		return bytes.Clone(value)
+	}
+	return value
+}
+
 // positions returns the bounds of the entries that lie in span.
 func (l *leaf) positions(span Span) (from, to int) {
 	to = l.len()
@@ -95,30 +109,49 @@ func (l *leaf) leads(rest Span, reverse bool) bool {
 }
 
 // leafCache holds disjoint leaves and evicts by the clock algorithm. All but
-// get need the cache's lock.
+// find and get need the cache's lock.
 type leafCache struct {
 	// treeMu guards changes to tree against get. It comes after the cache's lock.
 	treeMu sync.RWMutex
 	// tree is keyed by each leaf's end.
-	tree        *btree.BTreeG[leafRef]
-	budgetBytes int
-	bytes       int
-	hand        []byte
+	tree       *btree.BTreeG[leafRef]
+	shareBytes int
+	bytes      atomic.Int64
+	hand       []byte
 }
 
+// leafRef is a leaf's place in the tree. head is the first bytes of its end, which
+// settle most comparisons without a visit to other memory.
 type leafRef struct {
+	head [2]uint64
 	end  []byte
 	leaf *leaf
 }
 
-func (c *leafCache) init(budgetBytes int) {
-	c.budgetBytes = budgetBytes
-	c.tree = btree.NewBTreeGOptions(func(a, b leafRef) bool { return less(a.end, b.end) }, btree.Options{NoLocks: true})
+func refTo(end []byte, l *leaf) leafRef {
+	var head [16]byte
+	copy(head[:], end)
+	return leafRef{[2]uint64{binary.BigEndian.Uint64(head[:]), binary.BigEndian.Uint64(head[8:])}, end, l}
+}
+
+func (a leafRef) less(b leafRef) bool {
+	switch {
+	case a.head[0] != b.head[0]:
+		return a.head[0] < b.head[0]
+	case a.head[1] != b.head[1]:
+		return a.head[1] < b.head[1]
+	}
+	return less(a.end, b.end)
+}
+
+func (c *leafCache) init(shareBytes int) {
+	c.shareBytes = shareBytes
+	c.tree = btree.NewBTreeGOptions(leafRef.less, btree.Options{NoLocks: true})
 }
 
 // endingAfter returns the first leaf that ends after key, or at it if orAt.
 func (c *leafCache) endingAfter(key []byte, orAt bool) (found *leaf) {
-	c.tree.Ascend(leafRef{end: key}, func(ref leafRef) bool {
+	c.tree.Ascend(refTo(key, nil), func(ref leafRef) bool {
 		if orAt || less(key, ref.end) {
 			found = ref.leaf
 		}
@@ -127,8 +160,8 @@ func (c *leafCache) endingAfter(key []byte, orAt bool) (found *leaf) {
 	return found
 }
 
-// get returns the leaf in which a scan of rest begins, or nil.
-func (c *leafCache) get(rest Span, reverse bool, base uint64) *leaf {
+// find returns the leaf in which a scan of rest begins, or nil.
+func (c *leafCache) find(rest Span, reverse bool, base uint64) *leaf {
 	from := rest.Start
 	if reverse {
 		from = rest.End
@@ -139,7 +172,14 @@ func (c *leafCache) get(rest Span, reverse bool, base uint64) *leaf {
 	if l == nil || l.since > base || !l.leads(rest, reverse) {
 		return nil
 	}
-	if !l.used.Load() {
+	return l
+}
+
+// get is find for a scan. Other reads do not count as a use, which would have
+// each batch of updates rewrite the leaves of its table.
+func (c *leafCache) get(rest Span, reverse bool, base uint64) *leaf {
+	l := c.find(rest, reverse, base)
+	if l != nil && !l.used.Load() {
 		l.used.Store(true)
 	}
 	return l
@@ -150,12 +190,12 @@ func (c *leafCache) swap(old *leaf, leaves ...*leaf) {
 	c.treeMu.Lock()
 	defer c.treeMu.Unlock()
 	if old != nil {
-		c.tree.Delete(leafRef{end: old.span.End})
-		c.bytes -= old.cost()
+		c.tree.Delete(refTo(old.span.End, nil))
+		c.bytes.Add(-int64(old.cost()))
 	}
 	for _, l := range leaves {
-		c.tree.Set(leafRef{l.span.End, l})
-		c.bytes += l.cost()
+		c.tree.Set(refTo(l.span.End, l))
+		c.bytes.Add(int64(l.cost()))
 	}
 }
 
@@ -172,8 +212,8 @@ func (c *leafCache) overlapping(span Span) func(func(*leaf) bool) {
 // add caches l if that evicts no more than allowance bytes, and returns how
 // many it evicted. It absorbs the leaves inside l and yields to those that
 // reach beyond it, so small leaves merge and large ones stay.
-func (c *leafCache) add(l *leaf, allowance int) int {
-	if l.cost() > c.budgetBytes/4 || c.bytes+l.cost() > c.budgetBytes+max(allowance, 0) {
+func (c *leafCache) add(l *leaf, limitBytes, allowance int) int {
+	if l.cost() > c.shareBytes/4 || int(c.bytes.Load())+l.cost() > limitBytes+max(allowance, 0) {
 		return 0
 	}
 	span := l.span
@@ -196,15 +236,15 @@ func (c *leafCache) add(l *leaf, allowance int) int {
 		from, to := l.positions(span)
 		l = newLeaf(span, l.entries(nil, from, to), l.since)
 	}
-	evicted := c.evict(c.budgetBytes - l.cost())
+	evicted := c.evict(limitBytes - l.cost())
 	c.swap(nil, l)
 	return evicted
 }
 
 // evict shrinks the cache to target bytes, and returns how many it freed.
 func (c *leafCache) evict(target int) int {
-	before := c.bytes
-	for c.bytes > target {
+	before := c.bytes.Load()
+	for c.bytes.Load() > int64(target) {
 		l := c.endingAfter(c.hand, false)
 		if l == nil {
 			c.hand = nil
@@ -214,7 +254,7 @@ func (c *leafCache) evict(target int) int {
 			c.swap(l)
 		}
 	}
-	return before - c.bytes
+	return int(before - c.bytes.Load())
 }
 
 // patch rewrites the leaves that batch touches. It drops those not read since
@@ -240,7 +280,6 @@ func (c *leafCache) patch(batch Batch, base uint64) {
 			old = l.entries(old, 0, l.len())
 			merged = mergeEntries(merged[:0], old, writes[from:to])
 			c.swap(l, splitLeaves(l.span, merged, base)...)
-			c.evict(c.budgetBytes)
 		}
 		writes = writes[to:]
 	}

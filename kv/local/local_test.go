@@ -67,7 +67,7 @@ func TestPointCacheKeepsHotKeysWithinBudget(t *testing.T) {
 		read(numbered("cold", i))
 		read(numbered("cold", i))
 	}
-	if misses > 200 || c.points.bytes.Load() > c.points.budgetBytes {
+	if misses > 200 || c.points.bytes.Load() > c.budgetBytes {
 		t.Fatalf("hot keys missed %d times, and the cache holds %d bytes", misses, c.points.bytes.Load())
 	}
 }
@@ -77,7 +77,7 @@ func TestHugeScanLeavesTheCache(t *testing.T) {
 	c.init(1 << 20)
 	spanOf := func(prefix string, i int) Span { return Span{numbered(prefix, i), numbered(prefix, i+1)} }
 	scan := func(prefix string, leaves int) (hits int) {
-		allowance := c.leaves.budgetBytes / 8
+		allowance := c.leaves.shareBytes / 8
 		for i := range leaves {
 			if span := spanOf(prefix, i); c.leaves.get(span, false, 0) != nil {
 				hits++
@@ -90,7 +90,7 @@ func TestHugeScanLeavesTheCache(t *testing.T) {
 	scan("hot", 100)
 	scan("hot", 100)
 	scan("cold", 5000)
-	if hits := scan("hot", 100); hits < 100 || c.leaves.bytes > c.leaves.budgetBytes {
+	if hits := scan("hot", 100); hits < 100 || c.leaves.bytes.Load() > c.budgetBytes {
 		t.Fatalf("%d hot leaves remain, and the cache holds %d bytes", hits, c.leaves.bytes)
 	}
 }

@@ -39,17 +39,17 @@ func (p *point) cost() int64 { return int64(p.size() + 4*hashSlotBytes) }
 // pointCache remembers the values of single keys, and that keys are absent. It
 // evicts by the clock algorithm. All but get and admits need the cache's lock.
 type pointCache struct {
-	index       hashIndex[point]
-	budgetBytes int64
-	bytes       atomic.Int64
-	hand        uint64
+	index      hashIndex[point]
+	shareBytes int64
+	bytes      atomic.Int64
+	hand       uint64
 	// missed holds fingerprints of recent misses.
 	missed []atomic.Uint32
 }
 
-func (c *pointCache) init(budgetBytes int) {
-	c.budgetBytes = int64(budgetBytes)
-	c.missed = make([]atomic.Uint32, max(1, min(budgetBytes>>10, 1<<16)))
+func (c *pointCache) init(shareBytes int) {
+	c.shareBytes = int64(shareBytes)
+	c.missed = make([]atomic.Uint32, max(1, min(shareBytes>>10, 1<<16)))
 }
 
 func (c *pointCache) find(key []byte, hash uint64) (*point, uint64) {
@@ -109,17 +109,17 @@ func (c *pointCache) warm(keys [][]byte, hashes *[warmedKeys]uint64) {
 }
 
 func (c *pointCache) fits(value []byte) bool {
-	return int64(len(value)) <= min(c.budgetBytes/16, 1<<20)
+	return int64(len(value)) <= min(c.shareBytes/16, 1<<20)
 }
 
 // admits takes a value at once while there is room. Otherwise, and for an
 // absent key, it waits for a second miss, so that keys read once evict nothing
 // and the check before each insert costs no allocation.
-func (c *pointCache) admits(hash uint64, value []byte) bool {
+func (c *pointCache) admits(hash uint64, value []byte, limitBytes int64) bool {
 	if !c.fits(value) {
 		return false
 	}
-	if value != nil && c.bytes.Load() < c.budgetBytes-c.budgetBytes/16 {
+	if value != nil && c.bytes.Load() < limitBytes-limitBytes/16 {
 		return true
 	}
 	fingerprint := uint32(hash >> 32)
@@ -133,7 +133,6 @@ func (c *pointCache) add(key []byte, hash uint64, value []byte, base uint64) {
 	p := newPoint(key, value, base)
 	c.index.insert(hash, p)
 	c.bytes.Add(p.cost())
-	c.evict()
 }
 
 func (c *pointCache) remove(p *point, at uint64) {
@@ -141,9 +140,9 @@ func (c *pointCache) remove(p *point, at uint64) {
 	c.bytes.Add(-p.cost())
 }
 
-func (c *pointCache) evict() {
+func (c *pointCache) evict(limitBytes int64) {
 	slots := c.index.slots()
-	for c.bytes.Load() > c.budgetBytes {
+	for c.bytes.Load() > limitBytes {
 		// A large odd stride visits every slot yet empties the table evenly. A
 		// stride of one would leave long probe runs ahead of the hand.
 		c.hand = (c.hand + 0x9E3779B97F4A7C15) & uint64(len(slots)-1)
@@ -176,6 +175,5 @@ func (c *pointCache) patch(batch Batch, base uint64) {
 		p.used.Store(true)
 		slots[at].item.Store(p)
 		c.bytes.Add(p.cost() - old.cost())
-		c.evict()
 	}
 }

@@ -11,6 +11,7 @@ import (
 const (
 	defaultFirstBatch = 64
 	minLeafEntries    = 16
+	aheadLeafEntries  = 128
 )
 
 // scanner walks a range one window at a time. It takes a window's entries from
@@ -42,7 +43,7 @@ func (t *txn) Scan(r kv.Range, visit func([]kv.Entry) (bool, error)) error {
 	}
 	s := scanners.Get().(*scanner)
 	defer s.release()
-	s.begin(r, t.view.store.cache.leaves.budgetBytes/8)
+	s.begin(r, t.view.store.cache.leaves.shareBytes/8)
 	var ownWrites uint64
 	if t.writes != nil {
 		t.writes.table.order()
@@ -145,7 +146,14 @@ func (s *scanner) findLeaf(v *view) (err error) {
 	if s.leaf = cache.leaves.get(s.rest, s.reverse, v.base.seq); s.leaf != nil {
 		return nil
 	}
-	if s.leaf, err = v.loadLeaf(s.rest, s.reverse, max(s.limit, minLeafEntries), &s.chunk); err != nil {
+	span, entries := s.rest, max(s.limit, minLeafEntries)
+	if cache.invitesLeaves(v.base.seq) && !s.reverse && len(span.Start) > kindBytes && span.Start[0] != 0xFF {
+		// Short scans would otherwise each call the backend, and leave a leaf of their own.
+		if end := kv.AppendPrefixEnd(nil, span.Start[:kindBytes]); less(span.End, end) {
+			span.End, entries = end, max(entries, aheadLeafEntries)
+		}
+	}
+	if s.leaf, err = v.loadLeaf(span, s.reverse, entries, &s.chunk); err != nil {
 		return err
 	}
 	s.allowance -= cache.fillLeaf(s.leaf, s.allowance)

@@ -67,7 +67,17 @@ func (v *view) peek(key []byte, hash, seq uint64) (value []byte, ok bool) {
 			return value, true
 		}
 	}
-	return v.store.cache.points.get(key, hash, v.base.seq)
+	cache := &v.store.cache
+	if value, ok = cache.points.get(key, hash, v.base.seq); ok || cache.leaves.bytes.Load() == 0 || !storable(key) {
+		return value, ok
+	}
+	l := cache.leaves.find(Span{Start: key}, false, v.base.seq)
+	if l == nil {
+		return nil, false
+	}
+	value = l.value(key)
+	cache.fillPoint(key, hash, value, v.base.seq)
+	return value, true
 }
 
 func (v *view) get(key []byte, hash, seq uint64) ([]byte, error) {

@@ -13,6 +13,10 @@ import (
 // MinHotBytes is the smallest hot tier.
 const MinHotBytes = 16 << 20
 
+// NativeBytes is the part of a budget that RocksDB itself takes. It is half of a
+// small one. A large one goes mostly to the caches in Go, which are much faster.
+func NativeBytes(budget int64) int64 { return min(budget/2, 192<<20+budget/8) }
+
 // Options tunes a RocksDB store. CacheBytes is shared between the caches in Go
 // and RocksDB's block cache and memtables.
 type Options struct {

@@ -35,11 +35,11 @@ const (
 // Open returns the store in opts.Dir, and creates it if there is none.
 func Open(opts Options) (*local.Store, error) {
 	budget := cmp.Or(opts.CacheBytes, local.DefaultCacheBytes)
-	b := newBackend(budget/2, opts.DirectIO)
+	b := newBackend(NativeBytes(budget), opts.DirectIO)
 	if err := b.open(opts); err != nil {
 		return nil, errors.Join(err, b.Close())
 	}
-	opts.CacheBytes = (budget + 1) / 2
+	opts.CacheBytes = budget - NativeBytes(budget)
 	return local.Open(b, opts.Options)
 }
 

@@ -86,20 +86,16 @@ func (db *database) records(s *subject, table *catalog.Table) error {
 }
 
 func validRecord(table *catalog.Table, e kv.Entry) error {
-	row, err := value.DecodeCBOR(e.Value)
+	row, err := value.DecodeRecord(e.Value)
 	if err != nil {
 		return fmt.Errorf("the record cannot be decoded: %w", err)
 	}
 	id := row.Get("id")
-	if row.Kind() != value.KindObject || id.Kind() != value.KindRecord {
+	if id.Kind() != value.KindRecord {
 		return errors.New("the record has no id")
 	}
 	if id.Record().Table != table.Name || !bytes.Equal(keys.AppendRecord(nil, table.Space, id.Record().Key), e.Key) {
 		return fmt.Errorf("the record has the id %s", id)
-	}
-	// Fields are found in place, which relies on their order.
-	if encoded, err := value.AppendCBOR(nil, row); err != nil || !bytes.Equal(encoded, e.Value) {
-		return errors.New("the record is not in its stored form")
 	}
 	return nil
 }

@@ -110,6 +110,11 @@ var allFields = &fieldSet{all: true}
 
 func (s *fieldSet) has(name string) bool { return s.all || slices.Contains(s.names, name) }
 
+// first returns a few of the names, each once.
+func (s *fieldSet) first() []string {
+	return slices.Compact(slices.Sorted(slices.Values(s.names[:min(len(s.names), 3)])))
+}
+
 // add takes in what e may read. It errs on the side of too many.
 func (s *fieldSet) add(e syntax.Expr) {
 	if e == nil {

@@ -202,8 +202,9 @@ func (t *Tx) release() {
 	t.unbind(0)
 	t.pop(0)
 	t.work.Restore(spill.Checkpoint{})
+	t.picked.Reset()
 	if cap(t.record) <= maxSpareBytes {
-		*t = Tx{engine: t.engine, work: t.work, vars: t.vars, stack: t.stack, key: t.key, record: t.record}
+		*t = Tx{engine: t.engine, work: t.work, vars: t.vars, stack: t.stack, key: t.key, record: t.record, picked: t.picked}
 		t.engine.spareTxs.Put(t)
 	}
 }

@@ -207,13 +207,17 @@ func (r *selectRun) group(sources []value.Value) error {
 	if g.err != nil {
 		return g.err
 	}
-	if counted, err := r.countOnly(sources); counted || err != nil {
+	// A table that the caller may not select from gives no group at all.
+	if tb, _, err := t.onlyTable(sources); err != nil || tb != nil && t.restricted(auth.View) && tb.permissions.selecting.none() {
 		return err
+	}
+	if g.onlyCounts {
+		return r.countGroup(sources)
 	}
 	width := 1 + len(g.keys) + len(g.args)
 	table := &groupTable{
 		grouping: g, t: t, groups: map[string]*openGroup{}, room: t.work.Room(),
-		tuple: make([]value.Value, 1, width), aside: t.work.Sorter(width, 0, byBytes),
+		tuple: make([]value.Value, 1, width), aside: t.work.Sorter(width, 0, spill.ByBytes),
 	}
 	defer table.room.Close()
 	if len(g.keys) == 0 {
@@ -328,36 +332,4 @@ func (r *selectRun) takeGroup(group groupValues) (more bool, err error) {
 	}
 	err = r.sorter.add(r.t, row, nil)
 	return err == nil, err
-}
-
-// countOnly answers count() GROUP ALL from keys alone, where that can be done.
-// It also gives a table that the caller may not select from no group at all.
-func (r *selectRun) countOnly(sources []value.Value) (counted bool, err error) {
-	if len(sources) != 1 {
-		return false, nil
-	}
-	name, ids, ok := tableOf(sources[0])
-	if !ok {
-		return false, nil
-	}
-	t := r.t
-	tb, err := t.table(name)
-	if err != nil {
-		return false, err
-	}
-	if t.restricted(auth.View) && !tb.permissions.selecting.full {
-		return tb.permissions.selecting.none(), nil
-	}
-	if !r.grouping.onlyCounts || ids != nil || r.search != nil {
-		return false, nil
-	}
-	var s scan
-	if err := t.openScan(&s, &r.query, tb, nil, 0); err != nil || s.filter != nil {
-		return false, err
-	}
-	count, err := s.access.Count(t.txn)
-	if err == nil {
-		_, err = r.takeGroup(groupValues{results: slices.Repeat([]value.Value{value.Int(count)}, len(r.grouping.funcs))})
-	}
-	return true, err
 }

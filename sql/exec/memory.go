@@ -13,6 +13,8 @@ import (
 const (
 	// idBytes is about what a record id in a list takes.
 	idBytes = 96
+	// minPinnedBytes is the size below which a record is not worth copying a field out of.
+	minPinnedBytes = 256
 	// streamedBytes is the size from which a result is better sent in parts.
 	streamedBytes = 4 << 20
 )

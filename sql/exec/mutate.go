@@ -1,7 +1,6 @@
 package exec
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 
@@ -216,7 +215,7 @@ func (m *mutation) applyToMatches(w *writer, name string, ids *value.Span) error
 	if tb == nil {
 		return err
 	}
-	matches := w.work.Sorter(1, 0, byBytes)
+	matches := w.work.Sorter(1, 0, spill.ByBytes)
 	if err := m.find(w.Tx, tb, ids, &matches); err != nil {
 		return err
 	}
@@ -235,9 +234,6 @@ func (m *mutation) applyToMatches(w *writer, name string, ids *value.Span) error
 		return true, m.change(w, &ch, nil)
 	})
 }
-
-// byBytes orders tuples that begin with a byte string.
-func byBytes(a, b []value.Value) int { return bytes.Compare(a[0].Bytes(), b[0].Bytes()) }
 
 // find adds the keys of the records that the caller may see and that match.
 func (m *mutation) find(t *Tx, tb *table, ids *value.Span, matches *spill.Sorter) error {

@@ -2,7 +2,9 @@ package exec
 
 import (
 	"math/rand/v2"
+	"slices"
 
+	"github.com/varodb/varo/sql/keys"
 	"github.com/varodb/varo/sql/spill"
 	"github.com/varodb/varo/sql/syntax"
 	"github.com/varodb/varo/sql/value"
@@ -12,11 +14,12 @@ import (
 // they came, so an answer is the same whether or not an index gave the order.
 type ordering struct {
 	terms []orderTerm
-	// projectsFirst says that a key needs a column that may not be evaluated
-	// twice. Otherwise only the rows that survive LIMIT are projected.
+	// projectsFirst is needed where a key reads a column that may not be evaluated
+	// twice. Without it, only the rows that survive LIMIT are projected.
 	projectsFirst bool
 	// stored is the order in terms of the source row's fields, if it has one.
 	stored []syntax.OrderTerm
+	tuples spill.Order
 }
 
 type orderTerm struct {
@@ -26,10 +29,16 @@ type orderTerm struct {
 }
 
 func (c *compiler) ordering(e *syntax.Select, need *fieldSet) *ordering {
-	if e.Order.Random {
-		return &ordering{terms: []orderTerm{{key: func(*Tx) (value.Value, error) { return value.Int(rand.Int64()), nil }}}}
+	// Without a window every row is projected, and is best so while it is at hand.
+	o := &ordering{projectsFirst: e.Limit == nil && e.Start == nil && !varies(e)}
+	o.tuples.Compare = o.compareKeys
+	if !slices.ContainsFunc(e.Order.Terms, func(term syntax.OrderTerm) bool { return term.Collate || term.Numeric }) {
+		o.tuples.AppendKey = o.appendKey
 	}
-	o := &ordering{}
+	if e.Order.Random {
+		o.terms = []orderTerm{{key: func(*Tx) (value.Value, error) { return value.Int(rand.Int64()), nil }}}
+		return o
+	}
 	for _, term := range e.Order.Terms {
 		compiled, source := orderTerm{OrderTerm: term}, sourceExpr(&e.Projection, term.Path)
 		switch {
@@ -66,14 +75,14 @@ func (term *orderTerm) compare(a, b value.Value) int {
 // sorter puts rows in order, as tuples of their keys and then the row.
 type sorter struct {
 	*ordering
-	tuples spill.Sorter
+	sorted spill.Sorter
 	tuple  []value.Value
 }
 
 // sorter returns a sorter of which only the first keep rows are wanted, or all if 0.
 func (o *ordering) sorter(t *Tx, keep int) *sorter {
 	width := len(o.terms) + 1
-	return &sorter{o, t.work.Sorter(width, keep, o.compareKeys), make([]value.Value, width)}
+	return &sorter{o, t.work.Sorter(width, keep, &o.tuples), make([]value.Value, width)}
 }
 
 func (o *ordering) compareKeys(a, b []value.Value) int {
@@ -83,6 +92,18 @@ func (o *ordering) compareKeys(a, b []value.Value) int {
 		}
 	}
 	return 0
+}
+
+func (o *ordering) appendKey(dst []byte, tuple []value.Value) []byte {
+	for i := range o.terms {
+		start := len(dst)
+		if dst = keys.AppendValue(dst, tuple[i]); o.terms[i].Descending {
+			for at := start; at < len(dst); at++ {
+				dst[at] = ^dst[at]
+			}
+		}
+	}
+	return dst
 }
 
 // add takes the current row. p is nil if that is projected already.
@@ -103,9 +124,9 @@ func (s *sorter) add(t *Tx, row value.Value, p *projection) (err error) {
 		}
 	}
 	s.tuple[len(s.terms)] = row
-	return s.tuples.Add(s.tuple)
+	return s.sorted.Add(s.tuple)
 }
 
 func (s *sorter) each(sink rowSink) error {
-	return s.tuples.Drain(func(tuple []value.Value) (bool, error) { return sink(tuple[len(s.terms)]) })
+	return s.sorted.Drain(func(tuple []value.Value) (bool, error) { return sink(tuple[len(s.terms)]) })
 }

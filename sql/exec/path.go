@@ -50,11 +50,11 @@ func (c *compiler) steps(parts []syntax.Part) stepFunc {
 		return c.traversal(parts)
 	case *syntax.RecursePart:
 		return c.recurse(part, parts[1:])
+	case *syntax.FieldPart:
+		return c.fieldSteps(parts)
 	}
 	next := c.steps(parts[1:])
 	switch part := parts[0].(type) {
-	case *syntax.FieldPart:
-		return fieldStep(part.Name, next)
 	case *syntax.AllPart:
 		return allStep(parts[1:], next)
 	case *syntax.DestructurePart:
@@ -128,6 +128,10 @@ func (t *Tx) mapResolved(list value.Value, need *fieldSet, step stepFunc) (value
 	mapped := make([]value.Value, len(list.Items()))
 	if _, err := t.eachResolved(list.Items(), need, func(i int, v value.Value) (_ bool, err error) {
 		if mapped[i], err = step(t, v); isLink(list.Items()[i]) {
+			// A small part of a large record would keep all of it in memory, uncounted.
+			if spare := t.work.Footprint(v) / 4; spare > minPinnedBytes && mapped[i].Footprint(spare) < spare {
+				mapped[i] = mapped[i].Detached()
+			}
 			_, err = t.made(mapped[i], err)
 		}
 		return true, err
@@ -161,10 +165,22 @@ func objectStep(need *fieldSet, apply stepFunc) stepFunc {
 	return step
 }
 
-func fieldStep(name string, next stepFunc) stepFunc {
-	return objectStep(&fieldSet{names: []string{name}}, func(t *Tx, object value.Value) (value.Value, error) {
-		return next(t, object.Get(name))
-	})
+// fieldSteps compiles parts that begin with some fields. In a stored record it
+// takes those in one go, as the size of each object on the way is not needed.
+func (c *compiler) fieldSteps(parts []syntax.Part) stepFunc {
+	var names []string
+	for name, ok := firstField(parts); ok; name, ok = firstField(parts) {
+		names, parts = append(names, name), parts[1:]
+	}
+	from := make([]stepFunc, len(names)+1)
+	from[len(names)] = c.steps(parts)
+	for i := range names {
+		from[i] = objectStep(&fieldSet{names: names[i : i+1 : i+1]}, func(t *Tx, object value.Value) (value.Value, error) {
+			v, taken := object.Descend(names[i:])
+			return from[i+taken](t, v)
+		})
+	}
+	return from[0]
 }
 
 func allStep(rest []syntax.Part, next stepFunc) stepFunc {

@@ -75,7 +75,7 @@ func picking(columns []syntax.Column, build evalFunc) evalFunc {
 	}
 	names = slices.Compact(slices.Sorted(slices.Values(names)))
 	return func(t *Tx) (value.Value, error) {
-		if picked, ok := t.row.this.Picked(names); ok {
+		if picked, ok := t.picked.Pick(t.row.this, names); ok {
 			return picked, nil
 		}
 		return build(t)

@@ -135,7 +135,7 @@ func (t *Tx) ViewReplay(def, source *catalog.Table) Replay {
 				return err
 			}
 			key := ch.id.Record().Key
-			stored, err := value.AppendCBOR(nil, viewRecord(value.Record(v.name, key), row))
+			stored, err := value.EncodeRecord(&t.record, viewRecord(value.Record(v.name, key), row))
 			if err != nil {
 				return err
 			}

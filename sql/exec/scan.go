@@ -23,8 +23,10 @@ type query struct {
 	order    []syntax.OrderTerm // An order of stored fields that would spare a sort.
 	anyOrder bool
 	need     fieldSet
-	search   *searchQuery // Nil without @@ and <|k|>.
-	hoists   int
+	// firstRead are the fields that are read from every row.
+	firstRead []string
+	search    *searchQuery // Nil without @@ and <|k|>.
+	hoists    int
 
 	// Plans for the tables met lately. A new catalog version has new tables.
 	plans [4]atomic.Pointer[tablePlan]
@@ -50,6 +52,7 @@ func (c *compiler) query(q *query, where syntax.Expr, hint *syntax.IndexHint) {
 		return
 	}
 	q.need.add(where)
+	q.firstRead = q.need.first()
 	outer := c.hoisted
 	c.hoisted = map[syntax.Expr]int{}
 	c.findHoistable(where)
@@ -256,24 +259,34 @@ func (s *scan) rows(t *Tx, sink rowSink) error {
 	if t.restricted(auth.View) && s.table.permissions.selecting.none() {
 		return nil
 	}
+	return s.records(t, func(records [][]byte) (bool, error) { return s.offerEach(t, records, sink) })
+}
+
+// warmedRecords is how many rows are brought into the processor's cache together.
+const warmedRecords = 32
+
+// offerEach is rows for one batch of stored records.
+func (s *scan) offerEach(t *Tx, records [][]byte, sink rowSink) (more bool, err error) {
 	asStored := t.presentsAsStored(s.table, &s.need)
-	return s.records(t, func(records [][]byte) (more bool, err error) {
-		for _, record := range records {
-			row, mark := value.Encoded(record), t.work.Mark()
-			t.work.ReadBytes += int64(len(record))
-			if !asStored {
-				if row, err = t.present(s.table, row, &s.need); err != nil {
-					return false, err
-				} else if t.work.Rewind(mark); row.IsNone() {
-					continue
-				}
-			}
-			if more, err = t.offer(row, s.filter, sink); !more {
+	for i, record := range records {
+		if i%warmedRecords == 0 && len(records) > 1 {
+			value.Warm(records[i:min(i+warmedRecords, len(records))], s.firstRead)
+		}
+		row := value.Encoded(record)
+		t.work.ReadBytes += int64(len(record))
+		if !asStored {
+			mark := t.work.Mark()
+			if row, err = t.present(s.table, row, &s.need); err != nil {
 				return false, err
+			} else if t.work.Rewind(mark); row.IsNone() {
+				continue
 			}
 		}
-		return true, nil
-	})
+		if more, err = t.offer(row, s.filter, sink); !more {
+			return false, err
+		}
+	}
+	return true, nil
 }
 
 // offer makes row the current one, and passes it to sink if it meets filter.

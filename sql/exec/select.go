@@ -26,6 +26,8 @@ type selection struct {
 	start, limit evalFunc
 	omit, fetch  placeList
 	listed       bool // Its caller takes rows from Tx.listed, so they may spill.
+	// sourceIsCount says that the one source gives only how many rows it has.
+	sourceIsCount bool
 
 	// lastSize is how many rows the latest run gave, so the next can make room.
 	lastSize atomic.Int64
@@ -55,21 +57,27 @@ func (c *compiler) selectStatement(e *syntax.Select) evalFunc {
 			return failing(errNotSingle)
 		}
 	}
-	return c.bounded(e.Timeout, e.Version, func(t *Tx) (rows value.Value, err error) {
+	return c.overSources(e, s, func(t *Tx, sources []value.Value, source *spill.List) (value.Value, error) {
+		return s.rows(t, sources, source, e.Only)
+	})
+}
+
+// overSources compiles a statement that runs on the values of its FROM clause.
+func (c *compiler) overSources(e *syntax.Select, s *selection, run func(*Tx, []value.Value, *spill.List) (value.Value, error)) evalFunc {
+	return c.bounded(e.Timeout, e.Version, func(t *Tx) (result value.Value, err error) {
 		outer, height := t.enterStatement(), len(t.stack)
 		sources, err := t.push(s.sources)
 		if source := t.takeListed(); err == nil {
-			rows, err = s.rows(t, sources, source, e.Only)
+			result, err = run(t, sources, source)
 		}
 		t.pop(height)
 		t.leaveStatement(outer)
-		return rows, err
+		return result, err
 	})
 }
 
 func (c *compiler) selection(e *syntax.Select) *selection {
-	s := &selection{sources: c.exprs(e.From)}
-	defer func(group *grouping) { c.group = group }(c.group)
+	s, enclosing := &selection{}, c.group
 	c.group = nil
 	s.start, s.limit = c.value(e.Start), c.value(e.Limit)
 	s.omit, s.fetch = c.placeList(e.Omit, "OMIT"), c.placeList(e.Fetch, "FETCH")
@@ -104,6 +112,15 @@ func (c *compiler) selection(e *syntax.Select) *selection {
 		e.Order == nil && e.Limit == nil && e.Start == nil && e.Group == nil && !e.Only)
 	if s.search != nil {
 		c.rankSearch(s, e)
+	}
+	if e.Where == nil {
+		s.firstRead = s.need.first()
+	}
+	c.group = enclosing
+	if inner, ok := countedSubquery(e); ok && s.grouping != nil && s.grouping.onlyCounts {
+		s.sources, s.sourceIsCount = []evalFunc{c.rowCount(inner)}, true
+	} else {
+		s.sources = c.exprs(e.From)
 	}
 	return s
 }
@@ -151,17 +168,25 @@ type selectRun struct {
 	window
 	sorter  *sorter // Nil while rows arrive in their final order.
 	seen    int
+	counts  bool        // Rows go to a tally, and not to the results.
 	source  *spill.List // Stands in for the sources.
 	results spill.List
 }
 
+func (s *selection) begin(t *Tx, source *spill.List) (run selectRun, err error) {
+	run = selectRun{selection: s, t: t, source: source, results: t.work.List(s.listed)}
+	if run.window, err = s.window(t); err == nil {
+		s.query.start(t)
+	}
+	return run, err
+}
+
 // rows runs the selection over the values of its FROM clause, or over source.
-func (s *selection) rows(t *Tx, sources []value.Value, source *spill.List, only bool) (_ value.Value, err error) {
-	run := selectRun{selection: s, t: t, source: source, results: t.work.List(s.listed)}
-	if run.window, err = s.window(t); err != nil {
+func (s *selection) rows(t *Tx, sources []value.Value, source *spill.List, only bool) (value.Value, error) {
+	run, err := s.begin(t, source)
+	if err != nil {
 		return value.None, err
 	}
-	s.query.start(t)
 	if s.ordering != nil {
 		run.sorter = s.ordering.sorter(t, run.want())
 	}
@@ -196,6 +221,18 @@ func tableOf(source value.Value) (name string, ids *value.Span, ok bool) {
 	return "", nil, false
 }
 
+// onlyTable returns the table that sources name, if they name nothing else.
+func (t *Tx) onlyTable(sources []value.Value) (tb *table, ids *value.Span, err error) {
+	if len(sources) != 1 {
+		return nil, nil, nil
+	}
+	name, ids, ok := tableOf(sources[0])
+	if ok {
+		tb, err = t.table(name)
+	}
+	return tb, ids, err
+}
+
 // feed passes each matching row of the sources to sink.
 func (r *selectRun) feed(sources []value.Value, sink rowSink) error {
 	if len(r.split) > 0 {
@@ -212,10 +249,10 @@ func (r *selectRun) feedSources(sources []value.Value, sink rowSink) error {
 		outer := r.t.row
 		return r.source.Batches(linkBatch, func(items []value.Value) (bool, error) { return r.feedItems(items, outer, sink) })
 	}
-	if len(sources) == 1 {
-		if name, ids, ok := tableOf(sources[0]); ok {
-			return r.feedOnlyTable(name, ids, sink)
-		}
+	if tb, ids, err := r.t.onlyTable(sources); err != nil {
+		return err
+	} else if tb != nil {
+		return r.feedOnlyTable(tb, ids, sink)
 	}
 	outer := r.t.row
 	if len(sources) > 1 && !slices.ContainsFunc(sources, r.t.isNoLinkIntoATable) {
@@ -240,13 +277,8 @@ func (t *Tx) isNoLinkIntoATable(v value.Value) bool {
 }
 
 // feedOnlyTable is feed for the usual case, in which the plan can do more.
-func (r *selectRun) feedOnlyTable(name string, ids *value.Span, sink rowSink) error {
-	t := r.t
-	tb, err := t.table(name)
-	if err != nil {
-		return err
-	}
-	want := r.want()
+func (r *selectRun) feedOnlyTable(tb *table, ids *value.Span, sink rowSink) error {
+	t, want := r.t, r.want()
 	if r.grouping != nil {
 		want = 0
 	}
@@ -257,10 +289,25 @@ func (r *selectRun) feedOnlyTable(name string, ids *value.Span, sink rowSink) er
 	if s.ordered {
 		r.sorter = nil
 	}
-	if r.grouping == nil && r.sorter == nil && len(r.split) == 0 && r.projection.whole && s.filter == nil && t.presentsAsStored(tb, &r.need) {
-		return s.records(t, r.takeStored)
+	if r.counts || r.grouping != nil || r.sorter != nil || len(r.split) > 0 || s.filter != nil || !t.presentsAsStored(tb, &r.need) {
+		return s.rows(t, sink)
 	}
-	return s.rows(t, sink)
+	// Each record is a row of the answer, so those before the window need no reading.
+	return s.records(t, func(records [][]byte) (bool, error) {
+		skipped := min(max(r.from-r.seen, 0), len(records))
+		r.seen, records = r.seen+skipped, records[skipped:]
+		records = records[:min(r.to-r.seen, len(records))]
+		r.expect(len(records))
+		if r.projection.whole {
+			r.seen += len(records)
+			if err := r.results.AddStored(records); err != nil {
+				return false, err
+			}
+		} else if more, err := s.offerEach(t, records, sink); !more {
+			return false, err
+		}
+		return r.seen < r.to, t.interrupted()
+	})
 }
 
 func (r *selectRun) feedSource(source value.Value, outermost bool, outer rowScope, sink rowSink) (more bool, err error) {
@@ -341,18 +388,11 @@ func (r *selectRun) take(row value.Value) (more bool, err error) {
 	return r.seen < r.to && err == nil, err
 }
 
-// takeStored is take for records that go to the client as they are stored.
-func (r *selectRun) takeStored(records [][]byte) (bool, error) {
-	first := r.seen
-	r.seen += len(records)
-	records = records[min(max(r.from-first, 0), len(records)):min(r.to-first, len(records))]
-	if r.results.Len() == 0 && len(records) > 1 {
-		r.results.Expect(min(max(int(r.lastSize.Load()), len(records)), r.to-r.from, 64*len(records)))
+// expect makes room for a batch of rows, and for as many more as the last run had.
+func (r *selectRun) expect(rows int) {
+	if rows > 1 {
+		r.results.Expect(rows, min(int(r.lastSize.Load())-r.results.Len(), r.to-r.seen, 64*rows))
 	}
-	if err := r.results.AddStored(records); err != nil {
-		return false, err
-	}
-	return r.seen < r.to, r.t.interrupted()
 }
 
 func (r *selectRun) drainSorter() error {
@@ -389,7 +429,7 @@ func (r *selectRun) finish() error {
 	}
 	defer plain.Claim().Close()
 	r.results = t.work.List(r.listed)
-	r.results.Expect(plain.Len())
+	r.results.Expect(plain.Len(), 0)
 	return plain.Batches(linkBatch, func(rows []value.Value) (bool, error) {
 		defer t.work.Rewind(mark)
 		defer clear(rows) // The plain list does not count what they gain.

@@ -61,6 +61,7 @@ type Tx struct {
 	stack  []value.Value // Arguments of the calls in progress.
 	key    []byte        // Scratch for one record key.
 	record []byte        // Scratch for one encoded record.
+	picked value.Picker
 }
 
 // rowScope is what a field name, $this and $parent refer to.

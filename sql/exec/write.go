@@ -90,10 +90,9 @@ func (t *Tx) write(ch *change) (err error) {
 	}
 	var encoded []byte
 	if !ch.after.IsNone() {
-		if t.record, err = value.AppendCBOR(t.record[:0], ch.after); err != nil {
+		if encoded, err = value.EncodeRecord(&t.record, ch.after); err != nil {
 			return fmt.Errorf("cannot store %s: %w", ch.id, err)
 		}
-		encoded = bytes.Clone(t.record)
 	}
 	if bytes.Equal(encoded, ch.stored) && (ch.ends == nil || ch.wasEdge) {
 		return nil

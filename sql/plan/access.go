@@ -2,7 +2,6 @@ package plan
 
 import (
 	"errors"
-	"math"
 
 	"github.com/varodb/varo/kv"
 	"github.com/varodb/varo/sql/index/ordered"
@@ -27,7 +26,7 @@ type method uint8
 
 const (
 	unprepared method = iota
-	stream            // Read the only span as it lies.
+	stream            // Read the spans in turn, as they lie.
 	merge             // Read sorted spans side by side.
 	gather            // Collect the record keys, and sort them.
 )
@@ -60,6 +59,8 @@ func (a *Access) Prepare(tx kv.Txn) error {
 		a.method = stream
 	case r.inIDOrder():
 		a.method = merge
+	case r.disjoint && a.plan.anyOrder:
+		a.method = stream
 	default:
 		// Gathering may turn to the table when the index does not narrow enough.
 		a.method, r.exact = gather, false
@@ -84,7 +85,9 @@ func (a *Access) Scan(tx kv.Txn, visit func(records [][]byte) (more bool, err er
 	var err error
 	switch a.method {
 	case stream:
-		err = f.stream(&a.route.spans[0], a.route.idsDown)
+		for i := 0; i < len(a.route.spans) && err == nil && !f.stopped; i++ {
+			err = f.stream(&a.route.spans[i], a.route.idsDown)
+		}
 	case merge:
 		err = mergeSpans(tx, &a.route, a.want, f.add)
 	default:
@@ -97,9 +100,9 @@ func (a *Access) Scan(tx kv.Txn, visit func(records [][]byte) (more bool, err er
 	return err
 }
 
-// Count returns the number of rows on an exact route. It reads records only
-// where the route is a part of the table itself.
-func (a *Access) Count(tx kv.Txn) (n int64, err error) {
+// Count returns the number of rows on an exact route, or atMost if that is less.
+// It reads records only where the route is a part of the table itself.
+func (a *Access) Count(tx kv.Txn, atMost int) (n int, err error) {
 	if err := a.Prepare(tx); err != nil {
 		return 0, err
 	}
@@ -107,14 +110,15 @@ func (a *Access) Count(tx kv.Txn) (n int64, err error) {
 	case !r.exact:
 		return 0, errors.New("plan: the rows must be filtered before they are counted")
 	case r.counter != nil:
-		return ordered.Count(tx, r.counter)
-	case a.method == stream:
-		found, err := countKeys(tx, r.spans, math.MaxInt)
-		return int64(found), err
+		var counted int64
+		counted, err = ordered.Count(tx, r.counter)
+		n = int(counted)
+	case a.method == stream || r.disjoint:
+		n, err = countKeys(tx, r.spans, atMost)
 	case len(r.listed) > 0:
-		err = a.Scan(tx, func(records [][]byte) (bool, error) { n += int64(len(records)); return true, nil })
+		err = a.Scan(tx, func(records [][]byte) (bool, error) { n += len(records); return n < atMost, nil })
 	default:
-		err = mergeSpans(tx, r, 0, func([]byte) (bool, error) { n++; return true, nil })
+		err = mergeSpans(tx, r, 0, func([]byte) (bool, error) { n++; return n < atMost, nil })
 	}
-	return n, err
+	return min(n, atMost), err
 }

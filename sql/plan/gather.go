@@ -12,26 +12,28 @@ const (
 	// is scanned, which for so many rows is hardly slower.
 	maxGatheredBytes = 16 << 20
 	sliceHeaderBytes = 24
-	// headRows is how many rows of the table are tried before an index is gathered
-	// for a small LIMIT. A broad condition fills the limit from those, and only a
-	// narrow one is cheap to gather.
+	// For a LIMIT, the table and the index race in rounds, of headRows rows and
+	// then four times as many each. A broad condition fills the limit from the head
+	// of the table, and only a narrow one is cheap to gather.
 	headRows = 512
+	// racedEntryBytes is the room that the index gets for each row of the table.
+	racedEntryBytes = 32
 )
 
 // gather yields the rows of spans that are not in id order, in id order.
 func (a *Access) gather(tx kv.Txn, f *fetcher) error {
 	r, rest := &a.route, a.plan.records
-	room := maxGatheredBytes
-	tryHead := a.want > 0 && a.want < headRows && r.ordered
-	if tryHead {
-		room = headRows * sliceHeaderBytes
+	rows := maxGatheredBytes
+	if a.want > 0 && r.ordered {
+		rows = min(max(headRows, a.want), rows)
 	}
-	found, complete, err := a.collect(tx, room)
-	if err == nil && !complete && tryHead {
-		if rest, err = scanHead(tx, rest, r.idsDown, f); err != nil || f.stopped || bytes.Equal(rest.start, rest.end) {
+	found, complete, err := a.collect(tx, min(rows*racedEntryBytes, maxGatheredBytes))
+	for err == nil && !complete && rows*racedEntryBytes < maxGatheredBytes {
+		if rest, err = scanHead(tx, rest, r.idsDown, rows, f); err != nil || f.stopped || bytes.Equal(rest.start, rest.end) {
 			return err
 		}
-		found, complete, err = a.collect(tx, maxGatheredBytes)
+		rows *= 4
+		found, complete, err = a.collect(tx, min(rows*racedEntryBytes, maxGatheredBytes))
 	}
 	if err != nil {
 		return err
@@ -83,19 +85,19 @@ func (a *Access) collect(tx kv.Txn, room int) (found [][]byte, complete bool, er
 	return found, room >= 0, err
 }
 
-// scanHead visits the first rows of table, and returns the span of the others.
-func scanHead(tx kv.Txn, table span, reverse bool, f *fetcher) (rest span, err error) {
+// scanHead visits the first count rows of table, and returns the span of the others.
+func scanHead(tx kv.Txn, table span, reverse bool, count int, f *fetcher) (rest span, err error) {
 	rest = table
 	rest.start = rest.end
 	rows := 0
 	err = tx.Scan(kv.Range{Start: table.start, End: table.end, Reverse: reverse, Expect: f.size}, func(batch []kv.Entry) (bool, error) {
-		batch = batch[:min(len(batch), headRows-rows)]
-		if rows += len(batch); rows == headRows {
+		batch = batch[:min(len(batch), count-rows)]
+		if rows += len(batch); rows == count {
 			rest = table
 			rest.passOver(batch[len(batch)-1].Key, reverse)
 		}
 		more, err := f.deliverEntries(batch)
-		return more && rows < headRows, err
+		return more && rows < count, err
 	})
 	return rest, err
 }

@@ -114,6 +114,7 @@ func (c *chooser) indexRoute(l *lookup) (r route, ok bool, err error) {
 	if err != nil || !usable {
 		return route{}, false, err
 	}
+	r.disjoint = m.elements < 0 && fitted && len(irregular) == 0
 	if !fitted || len(irregular) > 0 {
 		// These spans also hold rows on which the pinned columns differ.
 		r.spans, r.exact, sorts, order = append(r.spans, irregular...), false, false, c.order

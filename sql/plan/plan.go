@@ -22,8 +22,8 @@ type Query struct {
 	// Order is given only when its terms name stored fields of the source row,
 	// and the statement writes nothing.
 	Order []syntax.OrderTerm
-	// AnyOrder says that the statement takes every row and orders none, so that
-	// one range of an index may be read as it lies.
+	// AnyOrder says that the statement takes every row and orders none, or only
+	// counts them, so that the ranges of an index may be read as they lie.
 	AnyOrder bool
 	Hint     *syntax.IndexHint
 	// Usable is false for an index on fields that the caller may not see. Nil

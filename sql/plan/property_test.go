@@ -197,7 +197,7 @@ func compare(t rapid.TB, f *fixture, tx kv.Txn, clauses string, limit int) Acces
 	if !slices.Equal(got, want) {
 		t.Fatalf("%s in any order\nwith %v\nby %v\n got %v\nwant %v", clauses, f.params, unordered.Explain(), got, want)
 	}
-	if n, err := unordered.Count(tx); unordered.Exact() != (err == nil) || err == nil && int(n) != len(want) {
+	if n, err := unordered.Count(tx, 25); unordered.Exact() != (err == nil) || err == nil && n != min(len(want), 25) {
 		t.Fatalf("count of %s\nwith %v\nby %v: got %d, %v; want %d", clauses, f.params, unordered.Explain(), n, err, len(want))
 	}
 	return a

@@ -16,8 +16,9 @@ type route struct {
 	listed [][]byte // Record keys, ascending.
 	rank   rank
 
-	exact   bool // Every row on the route meets the clause.
-	ordered bool // Reading it gives the query's order.
+	exact    bool // Every row on the route meets the clause.
+	ordered  bool // Reading it gives the query's order.
+	disjoint bool // No row is in two spans, and none is listed.
 	// byColumns says that the spans are merged by their keys from sortAt on. Rows
 	// otherwise come by id, as do ties.
 	byColumns            bool
@@ -103,7 +104,7 @@ func compareBools(a, b bool) int {
 // countKeys counts the keys in spans, but stops once it has seen atMost.
 func countKeys(tx kv.Txn, spans []span, atMost int) (n int, err error) {
 	for i := 0; i < len(spans) && n < atMost && err == nil; i++ {
-		err = tx.Scan(kv.Range{Start: spans[i].start, End: spans[i].end, Expect: min(atMost, batchRows)}, func(batch []kv.Entry) (bool, error) {
+		err = tx.Scan(kv.Range{Start: spans[i].start, End: spans[i].end, Expect: min(atMost-n, 2*batchRows)}, func(batch []kv.Entry) (bool, error) {
 			n += len(batch)
 			return n < atMost, nil
 		})

@@ -22,9 +22,11 @@ func (w *Workspace) List(spills bool) List {
 // Spills reports whether the list may move to disk.
 func (l *List) Spills() bool { return l.spills }
 
-// Expect makes room for about count more rows.
-func (l *List) Expect(count int) {
-	l.values = slices.Grow(l.values, min(count, int(l.room.work.space.ShareBytes/8/slotBytes)))
+// Expect makes room for count more rows. If it has to grow, it allows for likely more.
+func (l *List) Expect(count, likely int) {
+	if l.tape == nil && cap(l.values)-len(l.values) < count {
+		l.values = slices.Grow(l.values, min(max(count, likely, len(l.values)*3/4), int(l.room.work.space.ShareBytes/8/slotBytes)))
+	}
 }
 
 // Add appends a row.

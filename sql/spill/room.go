@@ -1,6 +1,10 @@
 package spill
 
-import "github.com/varodb/varo/sql/value"
+import (
+	"slices"
+
+	"github.com/varodb/varo/sql/value"
+)
 
 // Room is the memory of a holder that grows. One that can spill takes only from
 // the first half of the pool, which leaves the other to those that cannot.
@@ -76,13 +80,16 @@ type buffer struct {
 	readFrom      int64 // ReadBytes when the first of the others came.
 }
 
-// slotBytes allows for the spare capacity of a growing slice.
-const slotBytes = value.Size * 3 / 2
+// slotBytes allows for the spare capacity of a growing slice, and for sorting.
+const slotBytes = value.Size * 2
 
 func (b *buffer) add(v value.Value) {
 	w := b.room.work
 	if len(b.values) == b.detached {
 		b.readFrom = w.ReadBytes
+	}
+	if len(b.values) == cap(b.values) && len(b.values) >= 256 {
+		b.values = slices.Grow(b.values, len(b.values)*3/4) // append would copy a long list four times over.
 	}
 	b.values, b.bytes = append(b.values, v), b.bytes+slotBytes+w.Footprint(v)
 }

@@ -8,16 +8,14 @@ import (
 	"github.com/varodb/varo/sql/value"
 )
 
-// comparisonsPerCheck is how often a sort looks whether it should stop.
-const comparisonsPerCheck = 1 << 14
-
 // Sorter puts tuples of one width in order. Equal ones stay in the order in which
 // they came. What does not fit is written out in sorted runs, which are merged.
 type Sorter struct {
 	buffer
-	width   int
-	compare func(a, b []value.Value) int
-	order   []int // Where each tuple starts, once sorted.
+	*Order
+	width       int
+	order       []ranked // Once sorted.
+	comparisons int
 
 	keep   int
 	cutoff []value.Value // The last tuple wanted so far.
@@ -28,8 +26,8 @@ type Sorter struct {
 
 // Sorter returns an empty sorter. If keep is not 0, only the first keep tuples are
 // wanted: it holds at most twice that many, and turns most away after one comparison.
-func (w *Workspace) Sorter(width, keep int, compare func(a, b []value.Value) int) Sorter {
-	return Sorter{buffer: buffer{room: w.Room()}, width: width, keep: keep, compare: compare}
+func (w *Workspace) Sorter(width, keep int, order *Order) Sorter {
+	return Sorter{buffer: buffer{room: w.Room()}, width: width, keep: keep, Order: order}
 }
 
 // Empty reports whether nothing has been added.
@@ -37,7 +35,7 @@ func (s *Sorter) Empty() bool { return len(s.values) == 0 && s.tape == nil }
 
 // Add adds a copy of tuple.
 func (s *Sorter) Add(tuple []value.Value) error {
-	if s.cutoff != nil && s.compare(tuple, s.cutoff) >= 0 {
+	if s.cutoff != nil && s.Compare(tuple, s.cutoff) >= 0 {
 		return nil
 	}
 	for _, v := range tuple {
@@ -65,41 +63,25 @@ func (s *Sorter) AddOwned(v value.Value) error {
 
 func (s *Sorter) tuple(at int) []value.Value { return s.values[at : at+s.width : at+s.width] }
 
-func (s *Sorter) sort() (err error) {
-	s.order = slices.Grow(s.order[:0], len(s.values)/s.width)
-	for at := 0; at < len(s.values); at += s.width {
-		s.order = append(s.order, at)
-	}
-	comparisons := 0
-	slices.SortFunc(s.order, func(a, b int) int {
-		if err != nil {
-			return 0 // With all equal, the sort ends after one pass.
-		}
-		if comparisons++; comparisons%comparisonsPerCheck == 0 {
-			err = s.room.work.interrupted()
-		}
-		if order := s.compare(s.tuple(a), s.tuple(b)); order != 0 {
-			return order
-		}
-		return cmp.Compare(a, b)
-	})
-	return err
-}
-
 // prune drops all but the first keep tuples, and leaves those in order of arrival.
 func (s *Sorter) prune() error {
 	if err := s.sort(); err != nil {
 		return err
 	}
 	kept := s.order[:s.keep]
-	s.cutoff = append(s.cutoff[:0], s.tuple(kept[s.keep-1])...)
-	slices.Sort(kept)
-	for i, at := range kept {
-		copy(s.values[i*s.width:], s.tuple(at))
+	s.cutoff = append(s.cutoff[:0], s.tuple(kept[s.keep-1].at)...)
+	slices.SortFunc(kept, func(a, b ranked) int { return cmp.Compare(a.at, b.at) })
+	detached := 0
+	for _, t := range kept {
+		if t.at < s.detached {
+			detached++
+		}
+	}
+	for i, t := range kept {
+		copy(s.values[i*s.width:], s.tuple(t.at))
 	}
 	clear(s.values[s.keep*s.width:])
 	s.values = s.values[:s.keep*s.width]
-	detached, _ := slices.BinarySearch(kept, s.detached)
 	s.measure(detached * s.width)
 	return nil
 }
@@ -112,7 +94,7 @@ func (s *Sorter) writeRun() (err error) {
 	}
 	err = s.sort()
 	for i := 0; i < len(s.order) && err == nil; i++ {
-		err = s.tape.write(s.tuple(s.order[i])...)
+		err = s.tape.write(s.tuple(s.order[i].at)...)
 	}
 	if err == nil {
 		err = s.tape.flush()
@@ -140,9 +122,9 @@ func (s *Sorter) Drain(visit func(tuple []value.Value) (more bool, err error)) e
 	}
 	// Whoever keeps the values takes over what they pin.
 	bytes := min(s.cost(), s.room.bytes) / int64(len(s.order))
-	for _, at := range s.order {
+	for _, t := range s.order {
 		s.room.work.ReadBytes += bytes
-		if more, err := visit(s.tuple(at)); !more || err != nil {
+		if more, err := visit(s.tuple(t.at)); !more || err != nil {
 			return err
 		}
 	}
@@ -205,7 +187,7 @@ func (s *Sorter) mergeInGroups(fanIn int) error {
 
 // merge visits the tuples of consecutive runs, of which the first begins at from.
 func (s *Sorter) merge(from int64, ends []int64, visit func([]value.Value) (bool, error)) error {
-	h := &runHeap{compare: s.compare}
+	h := &runHeap{compare: s.Compare}
 	for _, to := range ends {
 		r := &run{reader: reader{tape: s.tape, from: from, to: to}, head: make([]value.Value, s.width)}
 		if err := r.advance(); err != nil {

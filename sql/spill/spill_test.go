@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"unsafe"
@@ -29,7 +30,7 @@ func TestSorterEqualsAStableSort(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		w := workspace(dir, rapid.SampledFrom([]int64{1, 500, 4000, 1 << 20}).Draw(t, "share"))
 		keep := rapid.SampledFrom([]int{0, 1, 5, 40}).Draw(t, "keep")
-		sorter := w.Sorter(2, keep, byFirst)
+		sorter := w.Sorter(2, keep, &Order{Compare: byFirst})
 		var want, got [][]value.Value
 		for i := range rapid.IntRange(0, 200).Draw(t, "count") {
 			tuple := []value.Value{value.String(rapid.StringMatching("[a-e]{0,2}").Draw(t, "key")), value.Int(int64(i))}
@@ -54,10 +55,33 @@ func TestSorterEqualsAStableSort(t *testing.T) {
 	})
 }
 
+func TestRadixSortEqualsAStableSort(t *testing.T) {
+	order := &Order{byFirst, func(dst []byte, tuple []value.Value) []byte { return append(append(dst, tuple[0].Str()...), 1) }}
+	rapid.Check(t, func(t *rapid.T) {
+		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+		prefixes := rapid.SliceOfN(rapid.StringMatching("[ab]{0,3}(c{70})?[ab]{0,12}"), 1, 4).Draw(t, "prefixes")
+		sorter, digits := workspace("", 1<<20).Sorter(2, 0, order), rapid.IntRange(0, 12).Draw(t, "bits")
+		var want, got []value.Value
+		for i := range rapid.IntRange(0, 1000).Draw(t, "count") {
+			key := value.String(prefixes[random.IntN(len(prefixes))] + strconv.Itoa(random.IntN(1<<digits)))
+			if want = append(want, value.Array([]value.Value{key, value.Int(int64(i))})); sorter.Add(want[i].Items()) != nil {
+				t.Fatal("a tuple was refused")
+			}
+		}
+		err := sorter.Drain(func(tuple []value.Value) (bool, error) {
+			got = append(got, value.Array(slices.Clone(tuple)))
+			return true, nil
+		})
+		if slices.SortFunc(want, value.Compare); err != nil || !slices.EqualFunc(got, want, value.Identical) {
+			t.Fatalf("got %v, %v\nwant %v", got, err, want)
+		}
+	})
+}
+
 func TestLongSortStops(t *testing.T) {
 	const count = 100_000
 	w, random, comparisons := workspace(t.TempDir(), 16<<20), rand.New(rand.NewPCG(1, 2)), 0
-	sorter := w.Sorter(1, 0, func(a, b []value.Value) int { comparisons++; return byFirst(a, b) })
+	sorter := w.Sorter(1, 0, &Order{Compare: func(a, b []value.Value) int { comparisons++; return byFirst(a, b) }})
 	for range count {
 		if err := sorter.AddOwned(value.Int(random.Int64())); err != nil {
 			t.Fatal(err)

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/google/uuid"
@@ -14,6 +16,9 @@ import (
 // and memory are linear in their length.
 func DecodeCBOR(b []byte) (Value, error) {
 	d := decoder{rest: b}
+	if len(b) >= minShapedBytes {
+		d.shapes = new([8]shape)
+	}
 	v := d.value(MaxDepth)
 	if len(d.rest) > 0 {
 		d.fail(errors.New("bytes follow the value"))
@@ -33,7 +38,9 @@ type decoder struct {
 	// to read. Each needs a byte, which bounds what a false length can allocate.
 	promised   int
 	regexBytes int
-	err        error
+	// shapes, in a long input, has the last object for some numbers of fields.
+	shapes *[8]shape
+	err    error
 }
 
 func (d *decoder) fail(err error) Value {
@@ -112,7 +119,7 @@ func (d *decoder) value(levels int) Value {
 	case majorArray:
 		return Array(elements(d, h, levels, (*decoder).value))
 	case majorMap:
-		return ObjectOf(elements(d, h, levels, (*decoder).field)...)
+		return d.object(elements(d, h, levels, (*decoder).field))
 	case majorTag:
 		return d.tagged(h.n, levels)
 	}
@@ -177,6 +184,56 @@ func (d *decoder) expect(major byte) head {
 func (d *decoder) string() string { return d.text(d.expect(majorText)) }
 
 func (d *decoder) field(levels int) Field { return Field{d.string(), d.value(levels)} }
+
+// minShapedBytes is the length from which an input is likely to hold many rows.
+const minShapedBytes = 4 << 10
+
+// shape is the names of an object as they came, and the swaps that sort them.
+// Rows mostly repeat the shape of the row before, which spares their sorting.
+type shape struct {
+	names []string
+	swaps []int
+}
+
+func (d *decoder) object(fields []Field) Value {
+	if d.shapes == nil || len(fields) < 4 {
+		return ObjectOf(fields...)
+	}
+	s := &d.shapes[len(fields)%len(d.shapes)]
+	if !slices.EqualFunc(s.names, fields, func(name string, f Field) bool { return name == f.Name }) {
+		s.names, s.swaps = s.names[:0], nil
+		for _, f := range fields {
+			s.names = append(s.names, f.Name)
+		}
+		return ObjectOf(fields...)
+	}
+	if s.swaps == nil {
+		s.swaps = sortingSwaps(s.names)
+	}
+	for i, j := range s.swaps {
+		fields[i], fields[j] = fields[j], fields[i]
+	}
+	return ObjectOf(fields...)
+}
+
+// sortingSwaps returns, for each position in turn, the one to swap it with so
+// that names end up in a stable order.
+func sortingSwaps(names []string) []int {
+	swaps := make([]int, len(names))
+	for i := range swaps {
+		swaps[i] = i
+	}
+	slices.SortStableFunc(swaps, func(a, b int) int { return strings.Compare(names[a], names[b]) })
+	holder, place := make([]int, len(names)), make([]int, len(names))
+	for i := range holder {
+		holder[i], place[i] = i, i
+	}
+	for i, wanted := range swaps {
+		j := place[wanted]
+		swaps[i], holder[j], place[holder[i]] = j, holder[i], j
+	}
+	return swaps
+}
 
 // elements reads the content of the array or map that h opens.
 func elements[T any](d *decoder, h head, levels int, read func(*decoder, int) T) []T {

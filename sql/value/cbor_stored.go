@@ -1,7 +1,6 @@
 package value
 
 import (
-	"bytes"
 	"encoding/binary"
 	"unsafe"
 )
@@ -102,6 +101,9 @@ func lookupStored(b []byte, name string) (Value, bool) {
 
 // findStored returns the offset of a field's value, or 0.
 func findStored(b []byte, name string) int {
+	if b[0] == directoryMark {
+		return findInDirectory(b, name)
+	}
 	count, at := storedHead(b, 0)
 	for ; count > 0; count-- {
 		var key string
@@ -123,33 +125,53 @@ func findStored(b []byte, name string) int {
 	return 0
 }
 
-// Picked returns an object of just the named fields, which are sorted and
-// unique, of an encoded object. It copies them without decoding them, and gives
-// NONE for one that is missing. It reports false for any other value.
-func (v Value) Picked(names []string) (Value, bool) {
-	if v.kind != KindObject || v.aux != objectEncoded || len(names) >= 24 {
+// Picker makes objects of some fields of encoded ones, which it copies without
+// decoding them. Its objects share blocks of memory. The zero Picker is ready.
+type Picker struct{ scratch, block []byte }
+
+// A picker's blocks grow up to maxPickedBlockBytes.
+const maxPickedBlockBytes = 16 << 10
+
+// Pick returns an object of just the named fields, which are sorted and unique,
+// with NONE for one that is missing. It reports false unless v is encoded.
+func (p *Picker) Pick(v Value, names []string) (Value, bool) {
+	if !v.isEncoded() {
 		return None, false
 	}
-	var room [256]byte
-	b, picked := v.encoded(), append(room[:0], majorMap|byte(len(names)))
+	b, picked := v.stored(), appendHead(p.scratch[:0], majorMap, uint64(len(names)))
 	count, at := storedHead(b, 0)
 	for _, name := range names {
-		found := false
-		for ; count > 0 && !found; count-- {
+		start, end := 0, 0
+		if b[0] == directoryMark {
+			if start = findInDirectory(b, name); start > 0 {
+				end = skipStored(b, start)
+			}
+		}
+		for ; b[0] != directoryMark && count > 0 && start == 0; count-- {
 			key, next := storedText(b, at)
 			if key > name {
 				break
 			}
-			if found, next = key == name, skipStored(b, next); found {
-				picked = append(picked, b[at:next]...)
+			if at = skipStored(b, next); key == name {
+				start, end = next, at
 			}
-			at = next
 		}
-		if !found {
-			picked = append(appendCBORText(picked, name), majorTag|tagNone, cborNull)
+		if picked = append(appendCBORText(picked, name), b[start:end]...); start == 0 {
+			picked = append(picked, majorTag|tagNone, cborNull)
 		}
 	}
-	return Encoded(bytes.Clone(picked)), true
+	if cap(p.block)-len(p.block) < len(picked) {
+		p.block = make([]byte, 0, max(len(picked), min(4*cap(p.block), maxPickedBlockBytes)))
+	}
+	p.scratch, p.block = picked, append(p.block, picked...)
+	return Encoded(p.block[len(p.block)-len(picked):]), true
+}
+
+// Reset lets go of the last block, and of scratch space that has grown large.
+func (p *Picker) Reset() {
+	if p.block = nil; cap(p.scratch) > maxPickedBlockBytes {
+		p.scratch = nil
+	}
 }
 
 func storedFields(b []byte, extra int) Fields {

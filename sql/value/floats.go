@@ -22,10 +22,10 @@ func (v Value) AppendFloats(floats []float64) ([]float64, bool) {
 
 // AppendFloatsOf is AppendFloats on a field. It reads a stored record in place.
 func (v Value) AppendFloatsOf(floats []float64, field string) ([]float64, bool) {
-	if v.kind != KindObject || v.aux != objectEncoded {
+	if !v.isEncoded() {
 		return v.Get(field).AppendFloats(floats)
 	}
-	b := v.encoded()
+	b := v.stored()
 	at := findStored(b, field)
 	if at == 0 || b[at]&majorMask != majorArray {
 		return floats, false

@@ -22,7 +22,7 @@ const (
 // Footprint estimates the bytes that v refers to. A part that occurs twice counts
 // twice, as it does once encoded. It stops counting soon after limit.
 func (v Value) Footprint(limit int64) int64 {
-	if v.kind == KindString || v.kind == KindObject && v.aux == objectEncoded {
+	if v.kind == KindString || v.isEncoded() {
 		return int64(v.num)
 	}
 	return v.footprint(limit)
@@ -130,8 +130,8 @@ func (v Value) Detached() Value {
 		return v
 	case v.kind == KindString:
 		return String(strings.Clone(v.Str()))
-	case v.kind == KindObject && v.aux == objectEncoded:
-		return Encoded(bytes.Clone(v.encoded()))
+	case v.isEncoded():
+		return Encoded(bytes.Clone(v.stored()))
 	}
 	var scratch [256]byte
 	cbor, err := AppendCBOR(scratch[:0], v)
@@ -143,12 +143,20 @@ func (v Value) Detached() Value {
 
 // DecodedFootprint estimates what DecodeCBOR allocates for untrusted bytes.
 func DecodedFootprint(cbor []byte) (total int64) {
-	for d := (decoder{rest: cbor}); len(d.rest) > 0; total += Size + 8 {
-		if cbor[len(cbor)-len(d.rest)] == cborBreak {
-			d.take(1)
-		} else if h := d.head(); (h.major() == majorBytes || h.major() == majorText) && !h.indefinite() {
+	for at := 0; at < len(cbor); total += Size + 8 {
+		if size := itemSizes[cbor[at]]; size != 0 {
+			at += int(size)
+			continue
+		}
+		d := decoder{rest: cbor[at:]}
+		if d.skip(cborBreak) {
+			at++
+			continue
+		}
+		if h := d.head(); (h.major() == majorBytes || h.major() == majorText) && !h.indefinite() {
 			d.take(h.n)
 		}
+		at = len(cbor) - len(d.rest)
 	}
 	return total
 }

@@ -6,7 +6,7 @@ import (
 	"unsafe"
 )
 
-// objectEncoded in aux marks an object whose ptr and num are its CBOR bytes.
+// objectEncoded in aux marks an object whose ptr and num are its stored bytes.
 const objectEncoded = 1
 
 // Field is one member of an object.
@@ -100,15 +100,19 @@ func ObjectOf(f ...Field) Value {
 	return Object(unique)
 }
 
-// Encoded returns the object that AppendCBOR wrote to cbor. The bytes are
+// Encoded returns the object that EncodeRecord or AppendCBOR wrote. The bytes are
 // trusted, and read in place whenever a field is asked for.
-func Encoded(cbor []byte) Value {
-	v := slice(KindObject, cbor)
+func Encoded(record []byte) Value {
+	v := slice(KindObject, record)
 	v.aux = objectEncoded
 	return v
 }
 
-func (v Value) encoded() []byte { return unsafe.Slice((*byte)(v.ptr), v.num) }
+func (v Value) isEncoded() bool { return v.kind == KindObject && v.aux == objectEncoded }
+
+// stored returns the bytes of an encoded object, and encoded only their CBOR.
+func (v Value) stored() []byte  { return unsafe.Slice((*byte)(v.ptr), v.num) }
+func (v Value) encoded() []byte { return cborOf(v.stored()) }
 
 // Lookup returns a field of an object, and whether it is present. Other kinds
 // have no fields.
@@ -117,7 +121,7 @@ func (v Value) Lookup(name string) (Value, bool) {
 	case v.kind != KindObject:
 		return None, false
 	case v.aux == objectEncoded:
-		return lookupStored(v.encoded(), name)
+		return lookupStored(v.stored(), name)
 	}
 	return Fields(unsafe.Slice((*Field)(v.ptr), v.num)).Lookup(name)
 }
@@ -126,6 +130,24 @@ func (v Value) Lookup(name string) (Value, bool) {
 func (v Value) Get(name string) Value {
 	field, _ := v.Lookup(name)
 	return field
+}
+
+// Descend is Get for the first of names, and for as many more as it finds objects
+// for in stored bytes. It returns how many it took.
+func (v Value) Descend(names []string) (_ Value, taken int) {
+	if !v.isEncoded() {
+		return v.Get(names[0]), 1
+	}
+	for b := v.stored(); ; {
+		at := findStored(b, names[taken])
+		if taken++; at == 0 {
+			return None, taken
+		}
+		if b = b[at:]; taken == len(names) || b[0]&majorMask != majorMap {
+			v, _ = readStored(b, 0)
+			return v, taken
+		}
+	}
 }
 
 // Fields returns the members of an object, which must not be changed. It
