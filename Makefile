@@ -13,6 +13,7 @@ endif
 
 ifneq ($(ROCKSDB_PREFIX),)
 export CGO_CFLAGS := -O2 -I$(ROCKSDB_PREFIX)/include
+export CGO_CXXFLAGS := $(CGO_CFLAGS)
 export CGO_LDFLAGS := -L$(ROCKSDB_PREFIX)/lib -Wl,-rpath,$(ROCKSDB_PREFIX)/lib
 export GOFLAGS := $(shell go env GOFLAGS) -tags=rocksdb
 backend: $(ROCKSDB_PREFIX)/include/rocksdb/c.h

@@ -23,6 +23,7 @@ done
 ((${#missing[@]} == 0)) || fail "packages are missing; run: apt-get install ${missing[*]}"
 
 export CGO_ENABLED=1 CGO_CFLAGS="-O2 -I$ROCKSDB_PREFIX/include"
+export CGO_CXXFLAGS=$CGO_CFLAGS
 # An archive comes before those that it uses.
 export CGO_LDFLAGS="$ROCKSDB_PREFIX/lib/librocksdb.a -lzstd -llz4 -lsnappy -lz $LIBSTDCXX -lm -pthread -static"
 

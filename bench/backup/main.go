@@ -22,13 +22,15 @@ import (
 
 type options struct {
 	harness.Options
-	archive                              string
+	archive, loaded                      string
+	ycsbClients, warmUp                  int
 	duration, baseInterval, ycsbDuration time.Duration
 	clients, dataMB, hotMiB, cacheMiB    int
 }
 
 var parts = map[string]func(*options, context.Context) error{
-	"sustained": (*options).sustained, "restore": (*options).restore, "ycsb": (*options).ycsb, "recovery": (*options).recovery,
+	"sustained": (*options).sustained, "restore": (*options).restore,
+	"load": (*options).loadLayouts, "ycsb": (*options).ycsb, "recovery": (*options).recovery,
 }
 
 func main() {
@@ -41,7 +43,10 @@ func main() {
 	flag.DurationVar(&o.duration, "duration", 10*time.Minute, "how long writes are sustained, with a backup and again without")
 	flag.DurationVar(&o.baseInterval, "base-interval", 2*time.Minute, "time between base backups under sustained writes")
 	flag.DurationVar(&o.ycsbDuration, "ycsb-duration", 30*time.Second, "how long each YCSB workload runs on each layout")
-	flag.IntVar(&o.clients, "clients", 32, "concurrent clients")
+	flag.IntVar(&o.clients, "clients", 32, "concurrent clients of sustained writes")
+	flag.IntVar(&o.ycsbClients, "ycsb-clients", 8, "concurrent clients of YCSB")
+	flag.IntVar(&o.warmUp, "warm-up", 300_000, "records that each YCSB workload reads before it is timed")
+	flag.StringVar(&o.loaded, "loaded", "", "`directory` that keeps the loaded stores for later runs (default: a temporary folder)")
 	flag.IntVar(&o.dataMB, "data", 2000, "how much text to import and restore, in `MB`")
 	flag.IntVar(&o.hotMiB, "hot", 128, "the hot tier, in `MiB`; the data is ten times that")
 	flag.IntVar(&o.cacheMiB, "cache", 64, "the caches of a store that is measured without a server, in `MiB`")
@@ -54,11 +59,17 @@ func main() {
 func (o *options) run(names []string) (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	if min(o.clients, o.dataMB, o.hotMiB, o.cacheMiB) <= 0 || min(o.duration, o.baseInterval, o.ycsbDuration) <= 0 {
+	if min(o.clients, o.ycsbClients, o.dataMB, o.hotMiB, o.cacheMiB) <= 0 || min(o.duration, o.baseInterval, o.ycsbDuration) <= 0 {
 		return errors.New("counts, sizes and durations must be above zero")
 	}
 	if err := o.BuildVaro(ctx); err != nil {
 		return err
+	}
+	if o.loaded == "" {
+		if o.loaded, err = os.MkdirTemp(o.Dir, "varo-loaded-"); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, os.RemoveAll(o.loaded)) }()
 	}
 	for _, name := range names {
 		if parts[name] == nil {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/varodb/varo/kv"
 	"github.com/varodb/varo/kv/backup"
+	"github.com/varodb/varo/kv/coldcache"
 	"github.com/varodb/varo/kv/open"
 	"github.com/varodb/varo/server"
 )
@@ -79,6 +80,20 @@ func (b *backupFlags) opener(ctx context.Context, flags *pflag.FlagSet, opts *se
 		opts.Metrics = append(opts.Metrics, store.Collectors()...)
 		return store, nil
 	}, nil
+}
+
+// withColdMetrics makes an opener, which may be nil, add a cold tier's metrics to opts.
+func withColdMetrics(openStore storeOpener, opts *server.Options) storeOpener {
+	if openStore == nil {
+		openStore = open.Store
+	}
+	return func(storeURL string, storeOpts open.Options) (kv.Store, error) {
+		if _, layout, err := open.Describe(storeURL); err == nil && layout.Cold != "" {
+			storeOpts.ColdStats = new(coldcache.Stats)
+			opts.Metrics = append(opts.Metrics, storeOpts.ColdStats.Collectors()...)
+		}
+		return openStore(storeURL, storeOpts)
+	}
 }
 
 func newBackupCommand() *cobra.Command {

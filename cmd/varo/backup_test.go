@@ -108,6 +108,9 @@ func runModel(t *testing.T, form string) {
 		for writer := range histories {
 			histories[writer].resume(t, db, writer)
 		}
+		if strings.Contains(form, "cold=") {
+			expectMetric(t, p.endpoint, "varo_cold_reads_total")
+		}
 		if round == kills {
 			db.Close()
 			p.stop()
@@ -157,6 +160,17 @@ func runModel(t *testing.T, form string) {
 	mustRun(t, "backup", "verify")
 }
 
+func expectMetric(t *testing.T, endpoint, name string) {
+	t.Helper()
+	reply, err := http.Get(strings.Replace(endpoint, "--endpoint=ws", "http", 1) + "/metrics")
+	check(t, err)
+	metrics, err := io.ReadAll(reply.Body)
+	check(t, err)
+	if check(t, reply.Body.Close()); !strings.Contains(string(metrics), "\n"+name+" ") {
+		t.Errorf("%s is not among the metrics", name)
+	}
+}
+
 func mustRun(t *testing.T, args ...string) string {
 	t.Helper()
 	out, err := run(t, "", args...)
@@ -198,13 +212,7 @@ func TestEncryptedMemoryServerRestoresItself(t *testing.T) {
 	args := []string{"--unauthenticated", "--backup", place.URL, "--backup-key-file", key, "--restore-if-empty", "memory"}
 	first := startProcess(t, dir, place.Env, args...)
 	expectOutput(t, "[{ id: t:1 }]\n", "CREATE t:1", "sql", first.endpoint)
-	reply, err := http.Get(strings.Replace(first.endpoint, "--endpoint=ws", "http", 1) + "/metrics")
-	check(t, err)
-	metrics, err := io.ReadAll(reply.Body)
-	check(t, err)
-	if check(t, reply.Body.Close()); !strings.Contains(string(metrics), "\nvaro_backup_lag_seconds ") {
-		t.Error("the lag is not among the metrics")
-	}
+	expectMetric(t, first.endpoint, "varo_backup_lag_seconds")
 	first.stop()
 
 	second := startProcess(t, dir, place.Env, args...)

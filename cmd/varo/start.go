@@ -92,7 +92,7 @@ func start(cmd *cobra.Command, flags *startFlags, storeURL string) (err error) {
 		Capabilities: opts.Capabilities, Unauthenticated: flags.unauthenticated,
 		QueryTimeout: flags.queryTimeout, TransactionTimeout: flags.transactionTimeout, Logger: log,
 		SlowLogThreshold: flags.slowLogThreshold, MemoryLimit: flags.memoryLimit, TemporaryDirectory: flags.temporaryDirectory,
-		OpenStore: openStore,
+		OpenStore: withColdMetrics(openStore, &opts),
 	})
 	if err != nil {
 		return err

@@ -19,6 +19,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/varodb/varo/kv"
+	"github.com/varodb/varo/kv/coldcache"
 	"github.com/varodb/varo/kv/local"
 	"github.com/varodb/varo/kv/memory"
 	"github.com/varodb/varo/kv/rocksdb"
@@ -43,6 +44,8 @@ type Options struct {
 	// Retain and Replay are those of local.Options, for a backup and a restore.
 	Retain bool
 	Replay func(local.Replayer) error
+	// ColdStats, if set, counts the reads of a cold tier.
+	ColdStats *coldcache.Stats
 }
 
 // Store opens the store that storeURL names: memory, mem://, mem://DIR,
@@ -69,7 +72,7 @@ func Local(storeURL string, opts Options) (*local.Store, error) {
 			return nil, fmt.Errorf("a restore into %s has not finished: run it again", settings.Dir)
 		}
 	}
-	settings.Retain, settings.Replay = opts.Retain, opts.Replay
+	settings.Retain, settings.Replay, settings.ColdStats = opts.Retain, opts.Replay, opts.ColdStats
 	var store *local.Store
 	if kind == storedir.RocksDB {
 		store, err = rocksdb.Open(settings)

@@ -6,6 +6,7 @@
 package rocksdb
 
 import (
+	"github.com/varodb/varo/kv/coldcache"
 	"github.com/varodb/varo/kv/local"
 	"github.com/varodb/varo/kv/storedir"
 )
@@ -26,6 +27,8 @@ type Options struct {
 	// ColdDir, if set, takes the levels that do not fit in HotBytes.
 	ColdDir  string
 	HotBytes int64
+	// ColdStats, if set, counts the reads of ColdDir.
+	ColdStats *coldcache.Stats
 }
 
 // Layout returns the store's directories.

@@ -192,7 +192,7 @@ func (b *backend) Close() error {
 	if b.lock == nil {
 		return nil
 	}
-	return b.lock.Close()
+	return errors.Join(b.closeColdCache(), b.lock.Close())
 }
 
 // classify marks corruption, which RocksDB's C API reports only as text.

@@ -3,12 +3,8 @@
 package rocksdb
 
 /*
+// With a cold tier, these reads call back into Go.
 #include "read.h"
-
-#cgo noescape varo_get
-#cgo nocallback varo_get
-#cgo noescape varo_scan
-#cgo nocallback varo_scan
 */
 import "C"
 

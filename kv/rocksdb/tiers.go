@@ -18,6 +18,7 @@ import (
 
 	"github.com/linxGnu/grocksdb"
 
+	"github.com/varodb/varo/kv/coldcache"
 	"github.com/varodb/varo/kv/storedir"
 )
 
@@ -26,44 +27,73 @@ const (
 	// Each level from the second on is this many times the one above.
 	levelRatio    = 10
 	maxHotLevel   = 4
+	minTableBytes = 4 << 20
 	maxTableBytes = 64 << 20
 	demoteRetry   = time.Second
+	// Level 0 is compacted when it has this many files, each a memtable.
+	level0Files = 4
+	cacheName   = "cold.cache"
 )
 
 // tiers is the state of a store whose lower levels are on another volume.
 type tiers struct {
 	coldDir      string
 	lastHotLevel int
+	env          coldEnv
 	wanted       chan struct{}
 	stop, done   chan struct{}
 }
 
 func (b *backend) isCold(dir string) bool { return b.tiers != nil && dir == b.tiers.coldDir }
 
-// configureTiers sizes the levels so that a whole number of them fills the hot
-// tier. RocksDB puts a level there only if all of it fits, and reckons level 0
-// as large as level 1.
+// configureTiers splits the hot tier between the upper levels, which hold what
+// was written lately, and a cache of the cold files, which holds what is read most.
 func (b *backend) configureTiers(hotDir string, opts Options) error {
-	t := &tiers{coldDir: filepath.Join(opts.ColdDir, storedir.ColdFolder), lastHotLevel: 1}
-	if err := storedir.Create(t.coldDir); err != nil {
+	coldDir := filepath.Join(opts.ColdDir, storedir.ColdFolder)
+	if err := storedir.Create(coldDir); err != nil {
 		return err
 	}
-	b.tiers, b.memtableBytes = t, min(b.memtableBytes, opts.HotBytes/8)
-	shares := int64(2)
-	for next := int64(levelRatio); t.lastHotLevel < maxHotLevel && opts.HotBytes/(shares+next) >= 4*b.memtableBytes; next *= levelRatio {
+	// The cache's index is paid for by the block cache, and may take a third of it.
+	blockCacheBytes := b.blockCache.GetCapacity()
+	pages := min(opts.HotBytes/2/coldcache.PageBytes, int64(blockCacheBytes/3/coldcache.IndexBytesPerPage))
+	b.blockCache.SetCapacity(blockCacheBytes - uint64(pages)*coldcache.IndexBytesPerPage)
+	cache := coldcache.New(coldcache.Options{
+		Path: filepath.Join(opts.Dir, cacheName), Bytes: pages * coldcache.PageBytes, DirectIO: opts.DirectIO, Stats: opts.ColdStats,
+	})
+	b.tiers = &tiers{coldDir: coldDir, env: installColdEnv(b.options, coldDir, cache)}
+	b.sizeHotLevels(hotDir, opts.HotBytes-pages*coldcache.PageBytes)
+	// A compacted file's blocks leave the cache at once, to make room for cold ones.
+	C.rocksdb_options_set_uncache_aggressiveness((*C.rocksdb_options_t)(handle(b.options)), 300)
+	return nil
+}
+
+// sizeHotLevels makes a whole number of levels fill hotBytes.
+func (b *backend) sizeHotLevels(hotDir string, hotBytes int64) {
+	t := b.tiers
+	b.memtableBytes, t.lastHotLevel = min(b.memtableBytes, hotBytes/4/level0Files), 1
+	level0Bytes, shares := level0Files*b.memtableBytes, int64(1)
+	for next := int64(levelRatio); t.lastHotLevel < maxHotLevel && (hotBytes-level0Bytes)/(shares+next) >= level0Bytes; next *= levelRatio {
 		shares, t.lastHotLevel = shares+next, t.lastHotLevel+1
 	}
-	paths := grocksdb.NewDBPathsFromData([]string{hotDir, t.coldDir}, []uint64{uint64(opts.HotBytes), math.MaxInt64})
+	level1Bytes := (hotBytes - level0Bytes) / shares
+	// RocksDB puts a level on a path only if all of it fits, and reckons level 0
+	// as large as level 1.
+	paths := grocksdb.NewDBPathsFromData([]string{hotDir, t.coldDir}, []uint64{uint64(shares+2) * uint64(level1Bytes), math.MaxInt64})
 	defer grocksdb.DestroyDBPaths(paths)
 	b.options.SetDBPaths(paths)
 	b.options.SetLevelCompactionDynamicLevelBytes(false)
 	b.options.SetWriteBufferSize(uint64(b.memtableBytes))
-	b.options.SetMaxBytesForLevelBase(uint64(opts.HotBytes / shares))
+	b.options.SetLevel0FileNumCompactionTrigger(level0Files)
+	b.options.SetMaxBytesForLevelBase(uint64(level1Bytes))
 	b.options.SetMaxBytesForLevelMultiplier(levelRatio)
-	b.options.SetTargetFileSizeBase(uint64(min(opts.HotBytes/shares/2, maxTableBytes)))
-	// A compacted file's blocks leave the cache at once, to make room for cold ones.
-	C.rocksdb_options_set_uncache_aggressiveness((*C.rocksdb_options_t)(handle(b.options)), 300)
-	return nil
+	b.options.SetTargetFileSizeBase(uint64(min(max(level1Bytes/4, minTableBytes), maxTableBytes)))
+}
+
+func (b *backend) closeColdCache() error {
+	if b.tiers == nil {
+		return nil
+	}
+	return b.tiers.env.close()
 }
 
 // startDemoting moves files off the hot tier in the background. RocksDB puts an

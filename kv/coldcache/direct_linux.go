@@ -1,0 +1,5 @@
+package coldcache
+
+import "syscall"
+
+const directFlag = syscall.O_DIRECT

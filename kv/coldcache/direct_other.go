@@ -1,0 +1,5 @@
+//go:build !linux
+
+package coldcache
+
+const directFlag = 0
