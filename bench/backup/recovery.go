@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"syscall"
 	"time"
 
-	"github.com/varodb/varo/kv"
 	"github.com/varodb/varo/kv/backup"
 	"github.com/varodb/varo/kv/backup/objects"
 )
@@ -23,19 +23,10 @@ func (o *options) recovery(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	store, err := backup.Open(ctx, archive, url, o.storeOptions(), backup.Options{BaseInterval: 2 * time.Second, Logger: slog.New(slog.DiscardHandler)})
-	if err != nil {
+	if err := errors.Join(o.writeHistory(ctx, archive, url), os.RemoveAll(o.Dir+"/lost/hot")); err != nil {
 		return err
 	}
-	err = o.load(ctx, store)
-	// One more commit asks for a base of the compacted files.
-	err = errors.Join(err, store.Update(ctx, func(txn kv.Txn) error { return txn.Delete(key(0)) }))
-	if err == nil {
-		_, err = awaitBase(ctx, archive, store.Log().Durable())
-	}
-	if err := errors.Join(err, store.Close(), os.RemoveAll(o.Dir+"/lost/hot")); err != nil {
-		return err
-	}
+	syscall.Sync()
 	timeRestore := func(url string) (float64, error) {
 		began := time.Now()
 		_, err := archive.Restore(ctx, url, backup.RestoreOptions{})
@@ -47,9 +38,31 @@ func (o *options) recovery(ctx context.Context) error {
 	}
 	replayed, err := timeRestore(o.tieredURL(o.Dir + "/replayed"))
 	if err == nil {
-		fmt.Printf("\nWith %d MiB of data and a fresh base, recovery took %.2f s, and replaying the log %.2f s: %.1fx.\n", 10*o.hotMiB, recovered, replayed, replayed/recovered)
+		fmt.Printf("\nWith %d MiB of data, 1%% of it rewritten since the base, recovery took %.2f s, and replaying the log %.2f s: %.1fx.\n", 10*o.hotMiB, recovered, replayed, replayed/recovered)
 	}
 	return err
+}
+
+// writeHistory loads a store, takes a base, and then rewrites 1% of the records.
+func (o *options) writeHistory(ctx context.Context, archive *backup.Archive, url string) error {
+	run := func(baseInterval time.Duration, work func(*backup.Store) error) error {
+		store, err := backup.Open(ctx, archive, url, o.storeOptions(), backup.Options{BaseInterval: baseInterval, Logger: slog.New(slog.DiscardHandler)})
+		if err != nil {
+			return err
+		}
+		return errors.Join(work(store), store.Close())
+	}
+	err := run(time.Hour, func(store *backup.Store) error { return load(ctx, store, o.records()) })
+	if err == nil {
+		err = run(time.Second, func(store *backup.Store) error {
+			_, err := awaitBase(ctx, archive, store.Log().Durable())
+			return err
+		})
+	}
+	if err != nil {
+		return err
+	}
+	return run(time.Hour, func(store *backup.Store) error { return load(ctx, store, o.records()/100) })
 }
 
 func deleteBases(ctx context.Context, archiveURL string) error {

@@ -65,10 +65,11 @@ func (o *options) layouts(dir string) [2]string {
 	return [2]string{"rocksdb://" + dir + slowFolder + "all?direct-io=true", o.tieredURL(dir) + "&direct-io=true"}
 }
 
-func (o *options) load(ctx context.Context, store kv.Store) (err error) {
+// load writes the first records, and waits for the compactions.
+func load(ctx context.Context, store kv.Store, records uint64) (err error) {
 	const batch = 100
-	random := rand.New(rand.NewPCG(1, 1))
-	for first := uint64(0); first < o.records() && err == nil; first += batch {
+	random := rand.New(rand.NewPCG(1, records))
+	for first := uint64(0); first < records && err == nil; first += batch {
 		err = store.Update(ctx, func(txn kv.Txn) (err error) {
 			for record := first; record < first+batch && err == nil; record++ {
 				err = txn.Put(key(record), value(random))
@@ -94,7 +95,7 @@ func (o *options) loadLayouts(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(o.load(ctx, store), store.Close()); err != nil {
+		if err := errors.Join(load(ctx, store, o.records()), store.Close()); err != nil {
 			return err
 		}
 	}
@@ -138,20 +139,21 @@ func (o *options) ycsb(ctx context.Context) error {
 
 func (o *options) runMixes(ctx context.Context, store kv.Store) (outcomes []outcome, err error) {
 	defer setReadDelay(0)
-	w := workload{store: store, clients: o.ycsbClients, loaded: o.records()}
+	w := workload{store: store, loaded: o.records()}
 	for _, w.mix = range mixes {
 		setReadDelay(0)
 		warmUp := int64(o.warmUp)
 		if w.scan > 0 {
 			warmUp /= maxScan / 2
 		}
-		if err := w.run(ctx, func() bool { return w.lookups.Load() < warmUp }); err != nil {
+		if err := w.run(ctx, o.clients, func() bool { return w.lookups.Load() < warmUp }); err != nil {
 			return nil, err
 		}
+		harness.AwaitIdle(ctx, os.Getpid())
 		setReadDelay(time.Millisecond)
 		takeSlowReads()
 		began := time.Now()
-		if err := w.run(ctx, func() bool { return time.Since(began) < o.ycsbDuration }); err != nil {
+		if err := w.run(ctx, o.ycsbClients, func() bool { return time.Since(began) < o.ycsbDuration }); err != nil {
 			return nil, err
 		}
 		outcomes = append(outcomes, outcome{float64(w.done.Load()) / time.Since(began).Seconds(), float64(takeSlowReads()) / float64(w.lookups.Load())})
@@ -163,7 +165,6 @@ func (o *options) runMixes(ctx context.Context, store kv.Store) (outcomes []outc
 type workload struct {
 	mix
 	store    kv.Store
-	clients  int
 	loaded   uint64
 	inserted atomic.Uint64
 	// runs seeds each run apart, so that none repeats the keys of its warm-up.
@@ -171,12 +172,12 @@ type workload struct {
 	done, lookups atomic.Int64 // In the latest run.
 }
 
-func (w *workload) run(ctx context.Context, goesOn func() bool) error {
+func (w *workload) run(ctx context.Context, clients int, goesOn func() bool) error {
 	w.runs++
 	w.done.Store(0)
 	w.lookups.Store(0)
 	group, ctx := errgroup.WithContext(ctx)
-	for i := range w.clients {
+	for i := range clients {
 		group.Go(func() (err error) {
 			random := rand.New(rand.NewPCG(uint64(i), w.runs))
 			// Go's generator needs an exponent above 1, where YCSB's is 0.99.

@@ -21,7 +21,7 @@ const PageBytes = 4 << 10
 
 // IndexBytesPerPage is about the most memory that a page of capacity takes: its
 // slot, its entry in a map and its frequency counters.
-const IndexBytesPerPage = 48
+const IndexBytesPerPage = 56
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 

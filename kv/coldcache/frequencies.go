@@ -3,9 +3,9 @@ package coldcache
 import "math"
 
 const (
-	countersPerSlot = 8
+	countersPerSlot = 16
 	// readsPerHalving is how many reads pass before the next counter is halved.
-	readsPerHalving = 2
+	readsPerHalving = 4
 )
 
 // frequencies estimates how often pages were read lately, cached or not. It is

@@ -11,6 +11,10 @@ const (
 	noSlot = math.MaxUint32
 	// maxRivals is how many pages a newcomer is compared with.
 	maxRivals = 8
+	// lead is how many more reads it needs than its rival. With 1, chance alone
+	// admits pages that are read once: under Zipfian reads that wrote three times
+	// as much, for no more hits.
+	lead = 3
 )
 
 // fileID is never 0.
@@ -181,7 +185,7 @@ func (x *index) emptySlot(newcomer page, isTail bool) uint32 {
 		if s.kept || s.pins > 0 {
 			continue
 		}
-		if rivals++; x.reads.estimate(s.page) < worth {
+		if rivals++; x.reads.estimate(s.page)+lead <= worth {
 			x.vacate(uint32(x.hand))
 			return uint32(x.hand)
 		}
