@@ -12,6 +12,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
 	"time"
 
 	"github.com/fxamacker/cbor/v2"
@@ -32,6 +35,7 @@ func (o *options) restore(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	syscall.Sync() // Neither timing pays for what was written before it.
 	began := time.Now()
 	err = importFile(ctx, plain, path)
 	imported := time.Since(began)
@@ -48,12 +52,25 @@ func (o *options) restore(ctx context.Context) (err error) {
 	if err := errors.Join(changeAndWatch(ctx, varo, archiveURL, path, rows), varo.Stop()); err != nil {
 		return err
 	}
+	syscall.Sync()
 	began = time.Now()
 	if out, err := exec.CommandContext(ctx, o.Varo, "restore", "--from", archiveURL, "rocksdb://"+o.Dir+"/restored").CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, out)
 	}
 	restored := time.Since(began)
+	if err := o.checkRowCount(ctx, "rocksdb://"+o.Dir+"/restored", varo.Namespace(), rows); err != nil {
+		return err
+	}
 	fmt.Printf("\nThe import took %.2f s, and the restore %.2f s: %.1fx.\n", imported.Seconds(), restored.Seconds(), imported.Seconds()/restored.Seconds())
+	return nil
+}
+
+func (o *options) checkRowCount(ctx context.Context, storeURL, namespace string, rows int) error {
+	count := exec.CommandContext(ctx, o.Varo, "sql", "--json", "--endpoint", storeURL, "--namespace", namespace, "--database", harness.Database)
+	count.Stdin = strings.NewReader("(SELECT count() FROM note GROUP ALL)[0].count")
+	if out, err := count.CombinedOutput(); err != nil || strings.TrimSpace(string(out)) != strconv.Itoa(rows) {
+		return errors.Join(fmt.Errorf("the restored store should have %d rows: %s", rows, out), err)
+	}
 	return nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -47,6 +48,12 @@ type chunk struct {
 func (c chunk) holds(data []byte) bool {
 	sum := sha256.Sum256(data)
 	return bytes.Equal(sum[:], c.SHA256)
+}
+
+// isAt tells whether a file already has the chunk, whose length b.plain has.
+func (c chunk) isAt(file *os.File, offset int64, b *buffer) bool {
+	_, err := file.ReadAt(b.plain, offset)
+	return err == nil && c.holds(b.plain)
 }
 
 // pool is a fixed set of buffers. Taking one is what admits a worker.
@@ -182,14 +189,17 @@ func (a *Archive) download(ctx context.Context, files []file, paths []string, pr
 	if err := c.finish(err); err != nil {
 		return err
 	}
+	synced := make(map[string]bool)
 	for _, path := range paths {
-		if err := errors.Join(storedir.Sync(path), storedir.Sync(filepath.Dir(path))); err != nil {
-			return err
+		if dir := filepath.Dir(path); !synced[dir] && err == nil {
+			synced[dir], err = true, storedir.Sync(dir)
 		}
 	}
-	return nil
+	return err
 }
 
+// downloadFile has the worker that finishes the file sync it, so that the disk
+// writes one file while the others decode the next.
 func (a *Archive) downloadFile(c crew, f file, path string, progress func(int64)) error {
 	if err := storedir.Create(filepath.Dir(path)); err != nil {
 		return err
@@ -202,21 +212,26 @@ func (a *Archive) downloadFile(c crew, f file, path string, progress func(int64)
 		}
 		return errors.Join(err, out.Truncate(f.Size))
 	})
+	if err == nil && len(f.Chunks) == 0 {
+		return storedir.Sync(path)
+	}
+	var done atomic.Int64
 	for i := 0; i < len(f.Chunks) && err == nil; i++ {
 		err = c.start(nil, func(b *buffer) error {
-			defer func() { progress(int64(len(b.plain))) }()
 			return withFile(path, func(out *os.File) error {
 				offset := int64(i) * chunkBytes
-				if b.resize(f.Size, i); present {
-					if _, err := out.ReadAt(b.plain, offset); err == nil && f.Chunks[i].holds(b.plain) {
-						return nil
+				if b.resize(f.Size, i); !present || !f.Chunks[i].isAt(out, offset, b) {
+					if err := a.readChunk(c.ctx, f.Chunks[i], b); err != nil {
+						return fmt.Errorf("restore %s: %w", f.Name, err)
+					}
+					if _, err := out.WriteAt(b.plain, offset); err != nil {
+						return err
 					}
 				}
-				if err := a.readChunk(c.ctx, f.Chunks[i], b); err != nil {
-					return fmt.Errorf("restore %s: %w", f.Name, err)
+				if progress(int64(len(b.plain))); int(done.Add(1)) < len(f.Chunks) {
+					return nil
 				}
-				_, err := out.WriteAt(b.plain, offset)
-				return err
+				return out.Sync()
 			})
 		})
 	}
