@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"reflect"
+	"slices"
 	"sync/atomic"
 	"testing"
 
@@ -42,7 +44,7 @@ func runOnThreeNodes(t *testing.T, create NewBackend) {
 		"NodesAgree": nodesAgree, "NodesSkewNoWrite": nodesSkewNoWrite, "LostAnswers": lostAnswers,
 		"UnknownOutcome": unknownOutcome, "FailedReadFailsCommit": failedReadFailsCommit, "Trimming": trimming, "LeasePasses": leasePasses,
 		"NodesSeeAcknowledged": nodesSeeAcknowledged, "ViewMovesPastUnrelatedCommits": viewMovesPastUnrelatedCommits,
-		"NewKeysAreCheckedTogether": newKeysAreCheckedTogether,
+		"NewKeysAreCheckedTogether": newKeysAreCheckedTogether, "LoserIsCarried": loserIsCarried,
 	} {
 		t.Run(name, func(t *testing.T) {
 			connect, err := create()
@@ -72,14 +74,21 @@ type faultyBackend struct {
 	shared.Backend
 	failure       atomic.Pointer[error]
 	appends, gets atomic.Int64
+	// rival, if set, commits just before each Append.
+	rival atomic.Pointer[node]
 }
 
-func (b *faultyBackend) Append(ctx context.Context, round *shared.Round) (bool, []kv.Entry, error) {
-	appended, notes, err := b.Backend.Append(ctx, round)
-	if failure := b.failure.Load(); failure != nil && b.appends.Add(1)%3 == 1 {
-		return false, nil, *failure
+func (b *faultyBackend) Append(ctx context.Context, round *shared.Round, logLimit int) (shared.Reply, error) {
+	if rival := b.rival.Load(); rival != nil {
+		if err := increment(rival, "rounds"); err != nil {
+			return shared.Reply{}, err
+		}
 	}
-	return appended, notes, err
+	reply, err := b.Backend.Append(ctx, round, logLimit)
+	if failure := b.failure.Load(); failure != nil && b.appends.Add(1)%3 == 1 {
+		return shared.Reply{}, *failure
+	}
+	return reply, err
 }
 
 func (b *faultyBackend) Get(ctx context.Context, seq uint64, keys, values [][]byte) (shared.Bounds, error) {
@@ -151,6 +160,16 @@ func lostAnswers(t *testing.T, nodes [3]*node) {
 	wantEqual(t, "commits", stamped, workers*each)
 }
 
+// loserIsCarried has a node lose every round, so only another's can hold its commits.
+func loserIsCarried(t *testing.T, nodes [3]*node) {
+	nodes[0].backend.rival.Store(nodes[1])
+	incrementTogether(t, nodes[0], 3, 5)
+	nodes[0].backend.rival.Store(nil)
+	must(t, nodes[1].Close())
+	must(t, increment(nodes[0], "counter"))
+	wantEqual(t, "counter", counter(t, nodes[2], "counter"), 16)
+}
+
 func unknownOutcome(t *testing.T, nodes [3]*node) {
 	nodes[0].backend.failure.Store(new(errors.New("injected failure")))
 	wantError(t, increment(nodes[0], "n"), kv.ErrUnknownOutcome)
@@ -180,11 +199,14 @@ func trimming(t *testing.T, nodes [3]*node) {
 	wantEqual(t, "the old snapshot", len(entries), 3)
 	old.Cancel()
 	awaitFloor(4)
-	for seq, want := range map[uint64][]kv.Entry{3: nil, 4: {{Key: key[0], Value: []byte("new")}}} {
-		entries, _, err := backend.Scan(t.Context(), seq, all, 10)
+	eventually(t, "only the last version is stored", func() bool {
+		before, _, err := backend.Scan(t.Context(), 3, all, 10)
 		must(t, err)
-		wantEqual(t, "stored versions", entries, want)
-	}
+		now, _, err := backend.Scan(t.Context(), 4, all, 10)
+		must(t, err)
+		return !slices.ContainsFunc(before, func(e kv.Entry) bool { return e.Value != nil }) &&
+			reflect.DeepEqual(now, []kv.Entry{{Key: key[0], Value: []byte("new")}})
+	})
 }
 
 func leasePasses(t *testing.T, nodes [3]*node) {

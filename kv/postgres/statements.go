@@ -24,10 +24,19 @@ func (b *backend) Last(ctx context.Context) (entry []byte, err error) {
 	return entry, b.classify(err)
 }
 
-func (b *backend) Log(ctx context.Context, after uint64, limit int) ([][]byte, error) {
-	rows, _ := b.pool.Query(ctx, `SELECT entry FROM varo_log WHERE seq > $1 ORDER BY seq LIMIT $2`, int64(after), limit)
-	entries, err := pgx.CollectRows(rows, pgx.RowTo[[]byte])
+const readLog = `SELECT entry FROM varo_log WHERE seq > $1 ORDER BY seq LIMIT $2`
+
+func (b *backend) Log(ctx context.Context, after uint64, limit int) (entries [][]byte, err error) {
+	rows, _ := b.pool.Query(ctx, readLog, int64(after), limit)
+	err = collectLog(&entries)(rows)
 	return entries, b.classify(err)
+}
+
+func collectLog(into *[][]byte) func(pgx.Rows) error {
+	return func(rows pgx.Rows) (err error) {
+		*into, err = pgx.CollectRows(rows, pgx.RowTo[[]byte])
+		return err
+	}
 }
 
 const (
@@ -85,13 +94,15 @@ func (b *backend) Scan(ctx context.Context, seq uint64, r kv.Range, limit int) (
 }
 
 // transact sends a whole transaction at once, so it holds no lock while waiting for this node.
-func (b *backend) transact(ctx context.Context, queue func(*pgx.Batch)) error {
+// The reads that follow it go in the same round trip.
+func (b *backend) transact(ctx context.Context, writes, reads func(*pgx.Batch)) error {
 	const serializationFailure = "40001"
 	for {
 		var batch pgx.Batch
 		batch.Queue(`BEGIN`)
-		queue(&batch)
+		writes(&batch)
 		batch.Queue(`COMMIT`)
+		reads(&batch)
 		if err := b.pool.SendBatch(ctx, &batch).Close(); state(err) != serializationFailure {
 			return b.classify(err)
 		}
@@ -109,10 +120,13 @@ const (
 	putVersions = `INSERT INTO varo_data SELECT k, age, v FROM unnest($2::bytea[], $3::bigint[], $4::bytea[]) AS added (k, age, v)
 		WHERE` + moved + ` ON CONFLICT (k, age) DO UPDATE SET v = excluded.v`
 	settleNotes = `DELETE FROM varo_note WHERE k = ANY ($2::bytea[]) AND` + moved
+	readRivals  = `SELECT entry FROM varo_log WHERE seq >= $2 AND NOT` + moved + ` ORDER BY seq LIMIT $3`
 	readNotes   = `SELECT k, v FROM varo_note ORDER BY k`
+	postNotes   = `INSERT INTO varo_note SELECT k, v FROM unnest($1::bytea[], $2::bytea[]) AS added (k, v) ON CONFLICT (k) DO NOTHING`
+	skipSync    = `SET LOCAL synchronous_commit = off`
 )
 
-func (b *backend) Append(ctx context.Context, round *shared.Round) (appended bool, notes []kv.Entry, err error) {
+func (b *backend) Append(ctx context.Context, round *shared.Round, logLimit int) (reply shared.Reply, err error) {
 	turn := []byte(rand.Text())
 	var keys, values [][]byte
 	var ages []int64
@@ -121,7 +135,7 @@ func (b *backend) Append(ctx context.Context, round *shared.Round) (appended boo
 	}
 	err = b.transact(ctx, func(batch *pgx.Batch) {
 		batch.Queue(moveHead, turn, round.Ends, round.Follows, int64(round.First)+int64(len(round.Entries))-1).Exec(func(tag pgconn.CommandTag) error {
-			appended = tag.RowsAffected() == 1
+			reply.Appended = tag.RowsAffected() == 1
 			return nil
 		})
 		batch.Queue(appendLog, turn, int64(round.First), round.Entries)
@@ -132,15 +146,28 @@ func (b *backend) Append(ctx context.Context, round *shared.Round) (appended boo
 		if len(round.Settled) > 0 {
 			batch.Queue(settleNotes, turn, round.Settled)
 		}
-		batch.Queue(readNotes).Query(collect(&notes))
-	})
-	return appended, notes, err
+		batch.Queue(readRivals, turn, int64(round.First), logLimit).Query(collectLog(&reply.Log))
+	}, func(batch *pgx.Batch) { batch.Queue(readNotes).Query(collect(&reply.Notes)) })
+	return reply, err
+}
+
+func (b *backend) Post(ctx context.Context, notes []kv.Entry, after uint64, limit int) (entries [][]byte, err error) {
+	var keys, values [][]byte
+	for _, note := range notes {
+		keys, values = append(keys, note.Key), append(values, note.Value)
+	}
+	err = b.transact(ctx, func(batch *pgx.Batch) {
+		batch.Queue(skipSync)
+		batch.Queue(postNotes, keys, values)
+	}, func(batch *pgx.Batch) { batch.Queue(readLog, int64(after), limit).Query(collectLog(&entries)) })
+	return entries, err
 }
 
 func (b *backend) Notes(ctx context.Context, changes []kv.Entry) (notes []kv.Entry, err error) {
 	// Nodes lock the rows in one order, so they do not deadlock.
 	changes = slices.SortedFunc(slices.Values(changes), func(a, b kv.Entry) int { return bytes.Compare(a.Key, b.Key) })
 	err = b.transact(ctx, func(batch *pgx.Batch) {
+		batch.Queue(skipSync)
 		for _, change := range changes {
 			if change.Value == nil {
 				batch.Queue(`DELETE FROM varo_note WHERE k = $1`, change.Key)
@@ -148,8 +175,7 @@ func (b *backend) Notes(ctx context.Context, changes []kv.Entry) (notes []kv.Ent
 				batch.Queue(`INSERT INTO varo_note VALUES ($1, $2) ON CONFLICT (k) DO UPDATE SET v = excluded.v`, change.Key, change.Value)
 			}
 		}
-		batch.Queue(readNotes).Query(collect(&notes))
-	})
+	}, func(batch *pgx.Batch) { batch.Queue(readNotes).Query(collect(&notes)) })
 	return notes, err
 }
 
@@ -167,5 +193,5 @@ func (b *backend) Trim(ctx context.Context, garbage *shared.Garbage) error {
 		for _, c := range garbage.Clears {
 			batch.Queue(`DELETE FROM varo_data WHERE k >= $1 AND k < $2 AND (age > $3 OR age = $3 AND v IS NULL)`, c.Start, c.End, age(c.Seq))
 		}
-	})
+	}, func(*pgx.Batch) {})
 }

@@ -7,9 +7,10 @@
 //
 // A transaction ends as a proposal: a random id, what it read, and what it
 // wrote. A node that has proposals checks them against the log and appends those
-// that hold, all in one round. If another node's round came first, it posts them
-// as notes, and the next round of any node takes them in. So nobody waits for a
-// turn, and no node's death holds up the others.
+// that hold, all in one round. If other nodes' rounds keep coming first, it posts
+// its proposals as notes instead, and the next round of any node takes them in. So
+// under load one node runs the rounds for all, and nobody waits for a turn. It holds
+// no lease: a node whose posts lie too long runs a round itself.
 //
 // A round is appended only after the very commit that it was checked up to, and
 // refuses a proposal that the log has already. The log therefore decides each
@@ -42,14 +43,17 @@ type Backend interface {
 	Scan(ctx context.Context, seq uint64, r kv.Range, limit int) ([]kv.Entry, Bounds, error)
 
 	// Append stores a round if the log ends with the commit that it follows.
-	// Either way it returns all notes.
-	Append(ctx context.Context, round *Round) (appended bool, notes []kv.Entry, err error)
+	Append(ctx context.Context, round *Round, logLimit int) (Reply, error)
 
 	// Notes stores changes, deleting the notes whose value is nil, and returns all
-	// notes. Notes have no versions, and are how nodes talk to each other.
+	// notes. Notes have no versions, need not be durable, and are how nodes talk to each other.
 	Notes(ctx context.Context, changes []kv.Entry) ([]kv.Entry, error)
 
-	// Trim raises the floor, and deletes the log's entries below it and the garbage.
+	// Post adds notes without waiting for a round that is under way, and is then Log.
+	Post(ctx context.Context, notes []kv.Entry, after uint64, limit int) ([][]byte, error)
+
+	// Trim raises the floor, and with that or afterwards deletes the log's entries
+	// below it and the garbage.
 	Trim(ctx context.Context, garbage *Garbage) error
 
 	Close() error
@@ -71,6 +75,15 @@ type Round struct {
 	Versions []Version
 	// Settled are the keys of notes to delete.
 	Settled [][]byte
+}
+
+// Reply is the outcome of an Append.
+type Reply struct {
+	Appended bool
+	// Log has the first entries from the round's own number on, unless it was appended.
+	Log [][]byte
+	// Notes are all notes, read as late as can be.
+	Notes []kv.Entry
 }
 
 // Version is what a commit wrote to a key. A nil Value deletes.

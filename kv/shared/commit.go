@@ -41,6 +41,8 @@ type proposal struct {
 	Reads, Clears spans
 	Writes        []write
 	Stamped       []write // Each Key is a prefix.
+	// Reservation is the id of the one that ends with this commit, if any.
+	Reservation []byte
 }
 
 // overheadBytes is about what a key costs in memory beside its bytes.

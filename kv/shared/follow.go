@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/varodb/varo/kv"
 )
@@ -60,11 +61,27 @@ func (s *Store) readLog(after uint64) (commits []*commit, err error) {
 		entries, err = s.backend.Log(ctx, after, logPage)
 		return err
 	})
+	if err != nil {
+		return nil, err
+	}
+	return decodeLog(entries)
+}
+
+func decodeLog(entries [][]byte) (commits []*commit, err error) {
 	commits = make([]*commit, len(entries))
 	for i := 0; i < len(entries) && err == nil; i++ {
 		commits[i], err = decode[commit](entries[i])
 	}
 	return commits, err
+}
+
+// takeLog applies a page of the log that came with the answer to another call.
+func (s *Store) takeLog(entries [][]byte) error {
+	commits, err := decodeLog(entries)
+	if err != nil || s.apply(commits) && len(commits) < logPage {
+		return err
+	}
+	return s.sync()
 }
 
 func (s *Store) readLast() (*commit, error) {
@@ -98,11 +115,12 @@ func (s *Store) apply(commits []*commit) bool {
 			s.recentBytes -= s.recent[0].size()
 			s.recent[0], s.recent = nil, s.recent[1:]
 		}
+		s.pace.movedAt = time.Now()
 		s.cache.apply(c)
 		for w := range s.watchers {
 			w.add(c)
 		}
-		s.pending = slices.DeleteFunc(s.pending, func(p *submission) bool { return p.decidedBy(c) })
+		s.pending = slices.DeleteFunc(s.pending, func(p *submission) bool { return s.decide(p, c) })
 	}
 	return true
 }

@@ -17,6 +17,15 @@ const (
 
 func noteKey(kind byte, id []byte) []byte { return append([]byte{kind}, id...) }
 
+// Deletions returns the changes that delete the notes with keys.
+func Deletions(keys [][]byte) []kv.Entry {
+	changes := make([]kv.Entry, len(keys))
+	for i, key := range keys {
+		changes[i].Key = key
+	}
+	return changes
+}
+
 // sighting is a note as this node knows it. Its age is measured here, so the
 // nodes' clocks need not agree.
 type sighting[T any] struct {
@@ -57,15 +66,21 @@ func (s *Store) exchange(changes []kv.Entry) (notes []kv.Entry, err error) {
 // takeNotes learns of the proposals and reservations. To know them late or out of
 // order costs time, and decides nothing.
 func (s *Store) takeNotes(notes []kv.Entry) error {
+	posted := map[string]*proposal{}
+	for _, note := range notes {
+		if note.Key[0] == proposalNote {
+			p, err := decode[proposal](note.Value)
+			if err != nil {
+				return err
+			}
+			posted[string(p.ID)] = p
+		}
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var posted []kv.Entry
 	reservations := map[string]*sighting[reservation]{}
 	for _, note := range notes {
-		switch note.Key[0] {
-		case proposalNote:
-			posted = append(posted, note)
-		case reservationNote:
+		if note.Key[0] == reservationNote {
 			if err := sight(reservations, s.reservations, note); err != nil {
 				return err
 			}

@@ -15,24 +15,24 @@ const (
 	// roundBytes is the size at which a round takes no more commits.
 	roundBytes = 4 << 20
 	// heldInterval is how often the committer looks whether a reservation has ended.
-	heldInterval = 2 * time.Millisecond
+	heldInterval = time.Millisecond
 )
 
 // submission is a proposal of this node that the log has yet to decide. Store.mu guards it.
 type submission struct {
 	proposal // Its Base is the node's head.
-	own      *reservation
 	sent     bool
+	postedAt time.Time
 	outcome  chan error
 }
 
 // submit returns once the log holds p, or never can, or cannot be read.
-func (s *Store) submit(p *proposal, era uint64, own *reservation) error {
+func (s *Store) submit(p *proposal, era uint64) error {
 	for {
 		s.mu.Lock()
 		head, gone, closed := s.head.Seq, s.era != era, s.ctx.Err() != nil
 		if p.Base == head && !gone && !closed {
-			waiting := &submission{proposal: *p, own: own, outcome: make(chan error, 1)}
+			waiting := &submission{proposal: *p, outcome: make(chan error, 1)}
 			s.pending = append(s.pending, waiting)
 			s.mu.Unlock()
 			signal(s.wake)
@@ -57,10 +57,16 @@ func signal(wake chan<- struct{}) {
 	}
 }
 
-// decidedBy takes the next commit. A conflict is final even for a proposal that
-// is posted, since every round checks it against the same log.
-func (p *submission) decidedBy(c *commit) bool {
+// decide tells p of the next commit. A conflict is final even for a proposal that
+// is posted, since every round checks it against the same log. mu is held.
+func (s *Store) decide(p *submission, c *commit) (decided bool) {
 	if bytes.Equal(c.ID, p.ID) {
+		if !p.postedAt.IsZero() {
+			s.pace.waited(time.Since(p.postedAt))
+		}
+		if p.Reservation != nil {
+			delete(s.reservations, string(noteKey(reservationNote, p.Reservation)))
+		}
 		p.outcome <- nil
 		return true
 	}
@@ -111,9 +117,12 @@ func (s *Store) commitRounds() {
 
 // runRound reports whether it found anything to do.
 func (s *Store) runRound() (more bool, err error) {
+	if left, err := s.leaveToOthers(); left || err != nil {
+		return true, err
+	}
 	head, posted, own, held := s.gather()
 	if len(posted)+len(own) == 0 {
-		if held && s.sleep(heldInterval) {
+		if held && !s.nap(heldInterval) {
 			err = errors.Join(s.exchangeNotes(nil), s.sync())
 		}
 		return held, err
@@ -125,19 +134,7 @@ func (s *Store) runRound() (more bool, err error) {
 	if len(commits) == 0 {
 		return true, s.dropSettled(head, round.Settled)
 	}
-	switch appended, err := s.append(round); {
-	case err != nil:
-		return false, err
-	case appended:
-		s.apply(commits)
-		return true, nil
-	}
-	if notes := s.undecided(own); len(notes) > 0 {
-		if err := s.exchangeNotes(notes); err != nil {
-			return false, err
-		}
-	}
-	if err := s.sync(); err != nil || s.last() != head {
+	if err := s.append(round, commits); err != nil || s.last() != head {
 		return true, err
 	}
 	return true, s.checkPlace()
@@ -148,52 +145,38 @@ func (s *Store) dropSettled(head *commit, keys [][]byte) error {
 	if err := s.sync(); err != nil || s.last() != head {
 		return err
 	}
-	changes := make([]kv.Entry, len(keys))
-	for i, key := range keys {
-		changes[i].Key = key
-	}
-	return s.exchangeNotes(changes)
+	return s.exchangeNotes(Deletions(keys))
 }
 
-// gather returns the proposals for a round after head, and whether reservations hold back others.
-func (s *Store) gather() (head *commit, posted []kv.Entry, own []*proposal, held bool) {
+// gather returns copies of the proposals for a round after head, and whether
+// reservations hold back others.
+func (s *Store) gather() (head *commit, posted, own []*proposal, held bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, p := range s.pending {
-		if s.heldBack(p) {
-			held = true
-		} else {
-			p.sent = true
-			own = append(own, new(p.proposal))
+	admit := func(p *proposal) bool {
+		back := s.heldBack(p)
+		held = held || back
+		return !back
+	}
+	for _, p := range s.posted {
+		if admit(p) {
+			posted = append(posted, new(*p))
 		}
 	}
-	return s.head, s.posted, own, held
-}
-
-// undecided returns notes for those of own that are pending and not posted.
-func (s *Store) undecided(own []*proposal) (notes []kv.Entry) {
-	s.mu.RLock()
-	own = slices.DeleteFunc(own, func(p *proposal) bool {
-		return !slices.ContainsFunc(s.pending, func(waiting *submission) bool { return bytes.Equal(waiting.ID, p.ID) }) ||
-			slices.ContainsFunc(s.posted, func(note kv.Entry) bool { return bytes.Equal(note.Key[1:], p.ID) })
-	})
-	s.mu.RUnlock()
-	for _, p := range own {
-		notes = append(notes, kv.Entry{Key: noteKey(proposalNote, p.ID), Value: encode(p)})
+	for _, p := range s.pending {
+		if admit(&p.proposal) {
+			p.sent, own = true, append(own, new(p.proposal))
+		}
 	}
-	return notes
+	return s.head, posted, own, held
 }
 
 // plan numbers the proposals that hold, the posted ones first.
-func (s *Store) plan(head *commit, posted []kv.Entry, own []*proposal) (round *Round, commits []*commit, err error) {
-	all, notes := make([]*proposal, len(posted)), map[*proposal][]byte{}
-	for i, note := range posted {
-		if all[i], err = decode[proposal](note.Value); err != nil {
-			return nil, nil, err
-		}
-		notes[all[i]] = note.Key
+func (s *Store) plan(head *commit, posted, own []*proposal) (round *Round, commits []*commit, err error) {
+	all, isPosted := slices.Concat(posted, own), map[*proposal]bool{}
+	for _, p := range posted {
+		isPosted[p] = true
 	}
-	all = append(all, own...)
 	// Only a round's first commit may delete ranges.
 	if at := slices.IndexFunc(all, func(p *proposal) bool { return len(p.Clears) > 0 }); at > 0 {
 		all[0], all[at] = all[at], all[0]
@@ -215,11 +198,14 @@ func (s *Store) plan(head *commit, posted []kv.Entry, own []*proposal) (round *R
 			last = p.after(last)
 			commits, size = append(commits, last), size+last.size()
 			round.add(last)
+			if p.Reservation != nil {
+				round.Settled = append(round.Settled, noteKey(reservationNote, p.Reservation))
+			}
 		} else if !errors.Is(err, kv.ErrConflict) {
 			return nil, nil, err
 		}
-		if key := notes[p]; key != nil {
-			round.Settled = append(round.Settled, key)
+		if isPosted[p] {
+			round.Settled = append(round.Settled, noteKey(proposalNote, p.ID))
 		}
 	}
 	return round, commits, nil
@@ -235,15 +221,27 @@ func (r *Round) add(c *commit) {
 	}
 }
 
-// append may report false for a round that is in the log, if an answer was lost.
-func (s *Store) append(round *Round) (appended bool, err error) {
-	var notes []kv.Entry
-	err = s.call(func(ctx context.Context) (err error) {
-		appended, notes, err = s.backend.Append(ctx, round)
+// append moves the head, over the round or over those that came first. A round that
+// seems lost is among the latter if the answer to an earlier try went missing.
+func (s *Store) append(round *Round, commits []*commit) error {
+	var reply Reply
+	began := time.Now()
+	err := s.call(func(ctx context.Context) (err error) {
+		reply, err = s.backend.Append(ctx, round, logPage)
 		return err
 	})
 	if err != nil {
-		return false, err
+		return err
 	}
-	return appended, s.takeNotes(notes)
+	took := time.Since(began)
+	if reply.Appended {
+		s.apply(commits)
+	} else if err := s.takeLog(reply.Log); err != nil {
+		return err
+	}
+	if err := s.takeNotes(reply.Notes); err != nil {
+		return err
+	}
+	s.ranRound(reply.Appended, took)
+	return nil
 }

@@ -60,7 +60,8 @@ type Store struct {
 	cache        cache
 	pins         map[uint64]int // The snapshots in use.
 	pending      []*submission
-	posted       []kv.Entry // The proposals among the notes.
+	posted       map[string]*proposal // The proposals among the notes, by id.
+	pace         pace
 	reservations map[string]*sighting[reservation]
 	members      map[string]*sighting[member]
 	watchers     map[*watcher]struct{}

@@ -207,7 +207,10 @@ func (t *txn) commit(own *reservation) error {
 	if err != nil {
 		return t.stand(err)
 	}
-	return t.store.submit(p, t.era, own)
+	if own != nil {
+		p.Reservation = own.ID
+	}
+	return t.store.submit(p, t.era)
 }
 
 func (t *txn) propose() (*proposal, error) {

@@ -40,9 +40,9 @@ type reservation struct {
 }
 
 // heldBack reports whether p writes into another's reservation. mu is held.
-func (s *Store) heldBack(p *submission) bool {
+func (s *Store) heldBack(p *proposal) bool {
 	for _, r := range s.reservations {
-		if time.Since(r.since) < r.note.Lasts && (p.own == nil || bytes.Compare(r.note.ID, p.own.ID) < 0) &&
+		if time.Since(r.since) < r.note.Lasts && (p.Reservation == nil || bytes.Compare(r.note.ID, p.Reservation) < 0) &&
 			(&commit{Clears: p.Clears, Writes: p.Writes}).touches(r.note.Reads) != nil {
 			return true
 		}
@@ -111,6 +111,9 @@ func (s *Store) Update(ctx context.Context, attempt func(kv.Txn) error) error {
 		if err == errBehind || err == errWrongGuess {
 			assumed.mayBeBehind, assumed.mayGuess = t.mayBeBehind, assumed.mayGuess && err == errBehind
 			continue
+		}
+		if err == nil && len(t.undo) > 0 {
+			own = nil // The commit's round has ended it.
 		}
 		if lostOn == nil || t.hadEffect {
 			return err

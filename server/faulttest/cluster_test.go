@@ -164,6 +164,28 @@ func TestThreeNodesOutliveKillsAndRestarts(t *testing.T) {
 	t.Logf("%d commits; %s", commits, checkStore(t, store))
 }
 
+// A node takes the ids and unique values of new rows to be free until it checks them.
+func TestNodesSeeTakenKeys(t *testing.T) {
+	t.Parallel()
+	c, _, store := startCluster(t)
+	first, second := c.nodes[0].dial(), c.nodes[1].dial()
+	first.must(t, `DEFINE INDEX email ON user FIELDS email UNIQUE; DEFINE INDEX total ON user COUNT;
+		FOR $i IN 1..=6 { CREATE type::record('user', $i) SET email = $i }; RELATE user:1->knows:1->user:2 SET n = 1`)
+	for _, taken := range []string{"CREATE user:1", "INSERT INTO user [{id: 10, email: 10}, {id: 2}]", "CREATE user SET email = 3"} {
+		if rows, err := second.query("%s", taken); err == nil {
+			t.Errorf("%s gave %s", taken, rows)
+		}
+	}
+	second.must(t, `INSERT IGNORE INTO user [{id: 4, email: 40}, {id: 7, email: 7}];
+		INSERT INTO user {id: 5} ON DUPLICATE KEY UPDATE email = 50; UPSERT user SET email = 6, seen = true;
+		RELATE user:1->knows:1->user:2 SET n += 1`)
+	const want = "[[1, 2, 3, 4, 50, 6, 7], true, 2]"
+	if got := first.must(t, "[(SELECT VALUE email FROM user), user:6.seen, knows:1.n]"); got.String() != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	checkStore(t, store)
+}
+
 func TestNodesShareDefinitionsAndBuilds(t *testing.T) {
 	t.Parallel()
 	c, _, store := startCluster(t)
