@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -48,16 +50,28 @@ func (b *bench) comparePointReads(ctx context.Context) (err error) {
 		}
 		return nil
 	}
-	// Both sides warm up on rows that are not timed.
-	if _, err := median(b.statements, func(n int) error { return errors.Join(direct(rows-1-n), throughVaro(rows-1-n)) }); err != nil {
-		return err
+	// The sides take turns, so that both meet the same machine. The first rows only warm them up.
+	sides := []struct {
+		name  string
+		read  func(n int) error
+		times []time.Duration
+	}{{name: "pgx, prepared", read: direct}, {name: "Varo's engine, not cached", read: throughVaro}, {name: "Varo's engine, cached", read: throughVaro}}
+	const turns, readsInTurn = 100, 100
+	for turn := range turns + 1 {
+		for i, side := range sides {
+			f, err := drive(1, turn*readsInTurn, (turn+1)*readsInTurn, time.Minute, func(_, n int) error { return side.read(n) })
+			if err != nil {
+				return err
+			}
+			if turn > 0 {
+				sides[i].times = append(side.times, f.times...)
+			}
+		}
 	}
-	base, err := median(b.statements, direct)
-	fmt.Printf("| Point read | Median | Against pgx |\n|---|---|---|\n| pgx, prepared | %d µs | |\n", base.Microseconds())
-	for _, name := range []string{"Varo's engine, not cached", "Varo's engine, cached"} {
-		took, readErr := median(b.statements, throughVaro)
-		fmt.Printf("| %s | %d µs | %.2fx |\n", name, took.Microseconds(), took.Seconds()/base.Seconds())
-		err = errors.Join(err, readErr)
+	fmt.Print("| Point read | Median µs | Against pgx |\n|---|---|---|\n")
+	median := func(times []time.Duration) time.Duration { return slices.Sorted(slices.Values(times))[len(times)/2] }
+	for _, side := range sides {
+		fmt.Printf("| %s | %d | %.2fx |\n", side.name, median(side.times).Microseconds(), median(side.times).Seconds()/median(sides[0].times).Seconds())
 	}
-	return err
+	return nil
 }
