@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-
-	"github.com/fxamacker/cbor/v2"
 )
 
 // search is one of the conditions in crud-bench's configuration.
@@ -205,7 +203,7 @@ func (t *itemTable) scattered(n, rows int) []int {
 func (t *itemTable) reading(rows int) *workload {
 	w := &workload{
 		both: both{
-			func(n int) request { return surql("SELECT * FROM $ids").With(t.recordIDs(t.scattered(n, rows))) },
+			func(n int) request { return t.withIDs("SELECT * FROM $ids", t.scattered(n, rows)) },
 			func(n int) request { return sql("SELECT * FROM "+t.name+" WHERE id = ANY ($1)", t.scattered(n, rows)) },
 		},
 		check: func(n int, got []row) error { return expectIDSet(got, t.scattered(n, rows)) },
@@ -222,7 +220,7 @@ func (t *itemTable) updating(rows int) *workload {
 	w := &workload{
 		both: both{
 			func(n int) request {
-				return surql("FOR $row IN $rows { UPDATE $row.id CONTENT $row RETURN NONE }").With(t.rows(n, t.scattered(n, rows)))
+				return t.withRows("FOR $row IN $rows { UPDATE $row.id CONTENT $row RETURN NONE }", n, t.scattered(n, rows))
 			},
 			func(n int) request { return sql(text, t.args(n, t.scattered(n, rows))...) },
 		},
@@ -234,12 +232,6 @@ func (t *itemTable) updating(rows int) *workload {
 			return expectRow(got[:1], row{"text": t.items[t.source(n, got[0].Int("id"))].Text})
 		},
 	}
-	if rows == 1 {
-		w.surql = func(n int) request {
-			id := t.scattered(n, 1)[0]
-			return surql("UPDATE %s:%d CONTENT $row RETURN NONE", t.name, id).With(map[string]any{"row": cbor.RawMessage(t.encoded[t.source(n, id)])})
-		}
-	}
 	w.name, w.clients = batchName("update", rows)
 	return w
 }
@@ -248,7 +240,7 @@ func (t *itemTable) creating(rows int) *workload {
 	text, ids := t.insertSQL(rows), func(n int) []int { return consecutive(rows*1_000_000_000+n*rows, rows) }
 	w := &workload{
 		both: both{
-			func(n int) request { return surql("INSERT $rows RETURN NONE").With(t.rows(n, ids(n))) },
+			func(n int) request { return t.withRows("INSERT $rows RETURN NONE", n, ids(n)) },
 			func(n int) request { return sql(text, t.args(n, ids(n))...) },
 		},
 		check: func(_ int, got []row) error { return expectIDs(got, nil) },
@@ -263,7 +255,7 @@ func (t *itemTable) deleting(rows, first, count int) *workload {
 	ids := func(n int) []int { return consecutive(first+n*rows, rows) }
 	w := &workload{
 		both: both{
-			func(n int) request { return surql("DELETE $ids").With(t.recordIDs(ids(n))) },
+			func(n int) request { return t.withIDs("DELETE $ids", ids(n)) },
 			func(n int) request { return sql("DELETE FROM "+t.name+" WHERE id = ANY ($1)", ids(n)) },
 		},
 		check: func(_ int, got []row) error { return expectIDs(got, nil) },

@@ -53,19 +53,6 @@ func must(encoded []byte, err error) []byte {
 
 func jsonOf(v any) []byte { return must(json.Marshal(v)) }
 
-// withID adds an id to the CBOR of an object whose number of fields, once raised,
-// takes as many bytes as before.
-func withID(object []byte, id any) cbor.RawMessage {
-	const oneByteCount = 0xB8
-	head := 1
-	if object[0] == oneByteCount {
-		head++
-	}
-	with := append(make([]byte, 0, len(object)+24), object[:head]...)
-	with[head-1]++
-	return append(append(append(with, "\x62id"...), must(cbor.Marshal(id))...), object[head:]...)
-}
-
 // defineRecordUser makes the one whom harness.AsRecordUser signs in as.
 var defineRecordUser = once(`UPSERT user:`+recordUser+`;
 	DEFINE ACCESS IF NOT EXISTS account ON DATABASE TYPE RECORD SIGNIN (SELECT * FROM type::record('user', $name));`,
@@ -76,11 +63,9 @@ func insertDocuments(table string, docs func(n int) (first int, docs []encoded))
 	return both{
 		func(n int) request {
 			first, docs := docs(n)
-			rows := make([]cbor.RawMessage, len(docs))
-			for i, doc := range docs {
-				rows[i] = withID(doc.cbor, first+i)
-			}
-			return insertRows(table, rows)
+			return withList("INSERT INTO "+table+" $rows RETURN NONE", "rows", len(docs), func(dst []byte, i int) []byte {
+				return appendWithID(dst, docs[i].cbor, "", first+i)
+			})
 		},
 		func(n int) request {
 			first, docs := docs(n)

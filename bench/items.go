@@ -8,8 +8,6 @@ import (
 	"time"
 
 	"github.com/fxamacker/cbor/v2"
-
-	"github.com/varodb/varo/bench/internal/harness"
 )
 
 // item has the fields of a record in crud-bench's configuration. PostgreSQL gets
@@ -135,11 +133,10 @@ func (t *itemTable) load() []step {
 		once("DEFINE TABLE "+t.name, fmt.Sprintf("CREATE TABLE %s (%s, PRIMARY KEY (id))", t.name, strings.Join(columns, ", "))),
 		{requests: batches(len(t.items)), both: both{
 			func(n int) request {
-				var rows []cbor.RawMessage
-				for i, item := range batch(t.items, n) {
-					rows = append(rows, withID(must(cbor.Marshal(&item)), n*loadRows+i))
-				}
-				return insertRows(t.name, rows)
+				items := batch(t.items, n)
+				return withList("INSERT $rows RETURN NONE", "rows", len(items), func(dst []byte, i int) []byte {
+					return appendWithID(dst, must(cbor.Marshal(&items[i])), t.name, n*loadRows+i)
+				})
 			},
 			func(n int) request {
 				var args []any
@@ -155,12 +152,11 @@ func (t *itemTable) load() []step {
 // source is the item that a timed write of request n gives to the record id.
 func (t *itemTable) source(n, id int) int { return pick(n+id, len(t.encoded)) }
 
-func (t *itemTable) rows(n int, ids []int) map[string]any {
-	rows := make([]cbor.RawMessage, len(ids))
-	for i, id := range ids {
-		rows[i] = withID(t.encoded[t.source(n, id)], harness.RecordID(t.name, id))
-	}
-	return map[string]any{"rows": rows}
+// withRows is a statement whose $rows are what request n writes to ids.
+func (t *itemTable) withRows(text string, n int, ids []int) request {
+	return withList(text, "rows", len(ids), func(dst []byte, i int) []byte {
+		return appendWithID(dst, t.encoded[t.source(n, ids[i])], t.name, ids[i])
+	})
 }
 
 func (t *itemTable) args(n int, ids []int) []any {
@@ -197,12 +193,8 @@ func (t *itemTable) updateSQL(rows int) string {
 		t.name, strings.Join(sets[1:], ", "), valuesSQL(rows), strings.Join(names, ", "))
 }
 
-func (t *itemTable) recordIDs(ids []int) map[string]any {
-	tags := make([]cbor.Tag, len(ids))
-	for i, id := range ids {
-		tags[i] = harness.RecordID(t.name, id)
-	}
-	return map[string]any{"ids": tags}
+func (t *itemTable) withIDs(text string, ids []int) request {
+	return withList(text, "ids", len(ids), func(dst []byte, i int) []byte { return appendID(dst, t.name, ids[i]) })
 }
 
 // where returns the ids of the items that keep accepts.

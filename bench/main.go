@@ -38,12 +38,12 @@ const minSize = 2000
 func main() {
 	o := options{
 		suites:    []string{"rooms", "documents", "crud", "indexed", "shapes", "shop", "text", "vectors"},
-		targets:   []string{"varo", "postgres", "surreal"},
+		targets:   []string{"varo", "postgres", "surreal", "empty"},
 		stores:    []string{"rocksdb"},
 		workloads: regexp.MustCompile(""),
 	}
 	subsetFlag("suites", &o.suites, o.suites, "suites to run")
-	subsetFlag("targets", &o.targets, o.targets, "databases to measure; surreal needs -surreal")
+	subsetFlag("targets", &o.targets, o.targets, "servers to measure; surreal needs -surreal, and empty shows the limits of the socket and the disk")
 	subsetFlag("stores", &o.stores, []string{"rocksdb", "memory"}, "Varo's stores; PostgreSQL syncs commits beside rocksdb, and not beside memory")
 	flag.Func("workloads", "run only the workloads whose names match this `regexp`", func(s string) (err error) {
 		o.workloads, err = regexp.Compile(s)
@@ -105,7 +105,7 @@ func run(ctx context.Context, o *options) error {
 
 	// Only one server is at work at a time.
 	var failed []error
-	take := func(name string, start func() (harness.Target, error)) *column {
+	take := func(name string, suites []*suite, start func() (harness.Target, error)) *column {
 		if !slices.Contains(o.targets, name) || ctx.Err() != nil {
 			return nil
 		}
@@ -114,30 +114,35 @@ func run(ctx context.Context, o *options) error {
 			failed = append(failed, fmt.Errorf("start %s: %w", name, err))
 			return nil
 		}
-		c := measureTarget(ctx, t, chosen, o)
+		c := measureTarget(ctx, t, suites, o)
 		if name == "varo" && c.hasFailures() {
 			failed = append(failed, fmt.Errorf("%s failed some workloads", c.title))
 		}
 		failed = append(failed, t.Stop())
 		return c
 	}
+	limits := []*suite{limitSuite()}
+	empty := take("empty", limits, func() (harness.Target, error) { return harness.StartEmpty(ctx, o.Options) })
 	var tables []table
 	for _, store := range o.stores {
 		tables = append(tables, table{
 			store: store,
-			varo:  take("varo", func() (harness.Target, error) { return harness.StartVaro(ctx, o.Options, store) }),
-			peers: []*column{take("postgres", func() (harness.Target, error) { return harness.StartPostgres(ctx, o.Options, store == "rocksdb") })},
+			varo:  take("varo", chosen, func() (harness.Target, error) { return harness.StartVaro(ctx, o.Options, store) }),
+			peers: []*column{take("postgres", chosen, func() (harness.Target, error) { return harness.StartPostgres(ctx, o.Options, store == "rocksdb") })},
 		})
 	}
 	var surreal *column
 	if o.surrealURL != "" {
-		surreal = take("surreal", func() (harness.Target, error) {
+		surreal = take("surreal", chosen, func() (harness.Target, error) {
 			return harness.OpenSurreal(ctx, "SurrealDB", o.surrealURL, o.surrealPID)
 		})
 	}
 	for _, t := range tables {
 		t.peers = slices.DeleteFunc(append(t.peers, surreal), func(c *column) bool { return c == nil })
 		fmt.Print(t.markdown(chosen))
+	}
+	if empty != nil {
+		fmt.Print(table{store: "limits", peers: []*column{empty}}.markdown(limits))
 	}
 	return errors.Join(append(failed, ctx.Err())...)
 }

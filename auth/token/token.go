@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/golang-jwt/jwt/v5"
 
@@ -103,6 +104,12 @@ func verify(text string, key jwt.Keyfunc, algorithms ...string) error {
 		return ErrExpired
 	}
 	return fmt.Errorf("%w: %w", ErrInvalid, err)
+}
+
+// MayHaveExpired reports whether a token that was valid needs verifying again.
+func MayHaveExpired(claims value.Value) bool {
+	expiry, limited := claims.Lookup("exp")
+	return limited && (!expiry.IsNumber() || float64(time.Now().Unix()+1) >= expiry.AsFloat())
 }
 
 // Claims returns what a token says, unverified, to find the key that verifies it.

@@ -127,9 +127,12 @@ func (c *pointCache) admits(hash uint64, value []byte, limitBytes int64) bool {
 }
 
 func (c *pointCache) add(key []byte, hash uint64, value []byte, base uint64) {
-	if p, _ := c.find(key, hash); p != nil {
-		return
+	if p, _ := c.find(key, hash); p == nil {
+		c.insert(key, hash, value, base)
 	}
+}
+
+func (c *pointCache) insert(key []byte, hash uint64, value []byte, base uint64) {
 	p := newPoint(key, value, base)
 	c.index.insert(hash, p)
 	c.bytes.Add(p.cost())
@@ -152,6 +155,11 @@ func (c *pointCache) evict(limitBytes int64) {
 	}
 }
 
+// What was just written is likely to be read, so a cache that is mostly empty takes
+// it. A value under minWrittenBytes is an index's, which only scans read, and
+// maxWrittenBytes keeps an import from filling a large cache.
+const minWrittenBytes, maxWrittenBytes = 32, 256 << 20
+
 func (c *pointCache) patch(batch Batch, base uint64) {
 	slots := c.index.slots()
 	for at := 0; len(batch.Cleared) > 0 && at < len(slots); {
@@ -163,8 +171,12 @@ func (c *pointCache) patch(batch Batch, base uint64) {
 		}
 	}
 	for _, entry := range batch.Entries {
-		old, at := c.find(entry.Key, hashKey(entry.Key))
+		hash := hashKey(entry.Key)
+		old, at := c.find(entry.Key, hash)
 		if old == nil {
+			if len(entry.Value) >= minWrittenBytes && c.fits(entry.Value) && c.bytes.Load() < min(c.shareBytes/2, maxWrittenBytes) {
+				c.insert(entry.Key, hash, entry.Value, base)
+			}
 			continue
 		}
 		if entry.Value == nil || !c.fits(entry.Value) {
@@ -173,7 +185,7 @@ func (c *pointCache) patch(batch Batch, base uint64) {
 		}
 		p := newPoint(entry.Key, entry.Value, base)
 		p.used.Store(true)
-		slots[at].item.Store(p)
+		c.index.slots()[at].item.Store(p) // An insert may have replaced the slots.
 		c.bytes.Add(p.cost() - old.cost())
 	}
 }

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/varodb/varo/auth"
 	"github.com/varodb/varo/auth/token"
 	"github.com/varodb/varo/sql/catalog"
@@ -34,11 +36,13 @@ type Service struct {
 	log      *slog.Logger
 	keySets  token.KeySets
 	throttle throttle
+	verified *lru.Cache[string, presented]
 }
 
 // New returns the service of an engine.
 func New(engine *exec.Engine, log *slog.Logger) *Service {
-	return &Service{engine: engine, log: log, keySets: token.KeySets{Client: engine.Capabilities().HTTPClient()}}
+	verified, _ := lru.New[string, presented](rememberedTokens) // Only a size below 1 fails.
+	return &Service{engine: engine, log: log, verified: verified, keySets: token.KeySets{Client: engine.Capabilities().HTTPClient()}}
 }
 
 // Admission is the outcome of a sign-in.

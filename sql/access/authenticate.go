@@ -17,11 +17,13 @@ import (
 // longClaimNames are the spellings that identity providers with namespaced claims use.
 var longClaimNames = map[string]string{"NS": "namespace", "DB": "database", "AC": "access", "ID": "record", "RL": "roles"}
 
-// presented is a token and what it claims, which nothing has verified yet.
+// presented is a token and what it claims.
 type presented struct {
 	text   string
 	claims value.Value
 	at     catalog.Scope
+	// by is the key that has verified it before, if any.
+	by token.Key
 }
 
 func present(text string) (p presented, err error) {
@@ -45,9 +47,11 @@ func (p *presented) claim(name string) string { return credential(p.claims, name
 
 // Authenticate admits the holder of a token.
 func (s *Service) Authenticate(ctx context.Context, caller exec.Session, text string) (id *auth.Identity, err error) {
-	p, err := present(text)
-	if err != nil {
-		return nil, err
+	p, known := s.verified.Get(text)
+	if !known {
+		if p, err = present(text); err != nil {
+			return nil, err
+		}
 	}
 	actors, err := s.actors(ctx, p.at)
 	if err != nil {
@@ -58,7 +62,7 @@ func (s *Service) Authenticate(ctx context.Context, caller exec.Session, text st
 		if user == nil {
 			return nil, errInvalid
 		}
-		if err := (token.Key{Algorithm: userAlgorithm, Material: user.SigningKey}).Verify(text); err != nil {
+		if err := s.verify(ctx, verifier{algorithm: userAlgorithm, key: user.SigningKey}, p); err != nil {
 			return nil, s.refusal(err)
 		}
 		id, _ = systemUser(p.at, user, nil)
@@ -71,7 +75,7 @@ func (s *Service) Authenticate(ctx context.Context, caller exec.Session, text st
 	}
 	// A key set may have to be fetched, which no transaction should wait for.
 	by := verifierOf(verified.Def.JWT)
-	if err := s.verify(ctx, by, text); err != nil {
+	if err := s.verify(ctx, by, p); err != nil {
 		return nil, s.refusal(err)
 	}
 	err = s.withMethod(ctx, caller, p.at, verified.Name, func(m method) error {
@@ -88,11 +92,23 @@ func (s *Service) Authenticate(ctx context.Context, caller exec.Session, text st
 	return id, err
 }
 
-func (s *Service) verify(ctx context.Context, by verifier, text string) error {
+// HTTP brings a token with every request, so the last good ones are remembered.
+const rememberedTokens, maxRememberedBytes = 1024, 2 << 10
+
+func (s *Service) verify(ctx context.Context, by verifier, p presented) error {
 	if by.url != "" {
-		return s.keySets.Verify(ctx, by.url, text)
+		return s.keySets.Verify(ctx, by.url, p.text)
 	}
-	return token.Key{Algorithm: by.algorithm, Material: by.key}.Verify(text)
+	key := token.Key{Algorithm: by.algorithm, Material: by.key}
+	if p.by.Algorithm != "" && p.by == key && !token.MayHaveExpired(p.claims) {
+		return nil
+	}
+	err := key.Verify(p.text)
+	if err == nil && len(p.text) <= maxRememberedBytes {
+		p.text, p.by = strings.Clone(p.text), key
+		s.verified.Add(p.text, p)
+	}
+	return err
 }
 
 func (s *Service) refusal(cause error) error {

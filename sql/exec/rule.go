@@ -41,10 +41,15 @@ func (c *compiler) fieldRule(field *catalog.Field, all []*catalog.Field) *fieldR
 
 // fieldValues holds one place of a record as it is now, as it was stored, and
 // as the statement gave it.
-type fieldValues struct{ now, before, input value.Value }
+type fieldValues struct {
+	now, before, input value.Value
+	// gone says that what held the place has been removed, so that only permission
+	// to remove it is in question.
+	gone bool
+}
 
 func (v fieldValues) at(index value.Value) fieldValues {
-	return fieldValues{element(v.now, index), element(v.before, index), element(v.input, index)}
+	return fieldValues{now: element(v.now, index), before: element(v.before, index), input: element(v.input, index)}
 }
 
 // fieldVisitor returns the value that a field should have. NONE removes it.
@@ -63,7 +68,13 @@ func (t *Tx) descendField(rule *fieldRule, depth int, v fieldValues, visit field
 	}
 	step, isObject := &rule.place[depth], v.now.Kind() == value.KindObject
 	// Removing a field is a change too, and may need permission.
-	guarded := v.before.Kind() == value.KindObject && rule.guardsWrites() && t.restricted(auth.Edit)
+	guarded := !v.before.IsNone() && rule.guardsWrites() && t.restricted(auth.Edit)
+	if guarded {
+		if err := t.checkRemovals(rule, depth, v, visit); err != nil {
+			return value.None, false, err
+		}
+	}
+	guarded = guarded && v.before.Kind() == value.KindObject
 	var names []string
 	switch {
 	case v.now.IsList():
@@ -80,7 +91,7 @@ func (t *Tx) descendField(rule *fieldRule, depth int, v fieldValues, visit field
 	}
 	var fields value.Fields
 	for _, name := range names {
-		inner := fieldValues{v.now.Get(name), v.before.Get(name), v.input.Get(name)}
+		inner := fieldValues{v.now.Get(name), v.before.Get(name), v.input.Get(name), v.gone || !isObject && rule.typed[depth]}
 		next, differs, err := t.descendField(rule, depth+1, inner, visit)
 		if err != nil {
 			return value.None, false, err
@@ -104,6 +115,39 @@ func (t *Tx) descendField(rule *fieldRule, depth int, v fieldValues, visit field
 		return v.now, false, nil
 	}
 	return value.Object(fields), true, nil
+}
+
+// checkRemovals refuses to drop a guarded value along with the list, or the
+// element, that held it. Unlike a field of an object, it has no place to go back to.
+func (t *Tx) checkRemovals(rule *fieldRule, depth int, v fieldValues, visit fieldVisitor) error {
+	if !v.before.IsList() && !v.now.IsList() {
+		return nil
+	}
+	dropped := func(depth int, before value.Value) error {
+		_, restored, err := t.descendField(rule, depth, fieldValues{before: before, gone: true}, visit)
+		if err == nil && restored {
+			err = fmt.Errorf("you may not remove the field `%s`: %w", rule.Name, errForbidden)
+		}
+		return err
+	}
+	if !v.before.IsList() {
+		return dropped(depth, v.before)
+	}
+	step, items, kept := &rule.place[depth], v.before.Items(), 0
+	if v.now.IsList() {
+		kept = v.now.Len()
+	}
+	if !step.isField {
+		depth++
+	}
+	picks, err := t.picker(step, items)
+	for i := kept; i < len(items) && err == nil; i++ {
+		var picked bool
+		if picked, err = picks(i, items[i]); picked {
+			err = dropped(depth, items[i])
+		}
+	}
+	return err
 }
 
 func appendNames(names []string, object value.Value) []string {
@@ -153,7 +197,7 @@ func (t *Tx) applyRules(ch *change) (err error) {
 		if rule.Name == "id" {
 			err = t.checkID(rule, ch)
 		} else {
-			ch.after, err = t.atField(rule, fieldValues{ch.after, ch.before, input}, visit)
+			ch.after, err = t.atField(rule, fieldValues{now: ch.after, before: ch.before, input: input}, visit)
 		}
 		if err != nil {
 			return err
@@ -196,6 +240,9 @@ func (t *Tx) applyRule(rule *fieldRule, ch *change, at fieldValues) (_ value.Val
 		} else if !ok {
 			at.now, at.input = at.before, value.None
 		}
+	}
+	if at.gone {
+		return at.now, nil
 	}
 	if def.ReadOnly && !isNew {
 		if value.Same(at.now, at.before) || at.now.IsNone() && ch.keepsReadOnly {

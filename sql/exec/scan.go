@@ -262,15 +262,12 @@ func (s *scan) rows(t *Tx, sink rowSink) error {
 	return s.records(t, func(records [][]byte) (bool, error) { return s.offerEach(t, records, sink) })
 }
 
-// warmedRecords is how many rows are brought into the processor's cache together.
-const warmedRecords = 32
-
 // offerEach is rows for one batch of stored records.
 func (s *scan) offerEach(t *Tx, records [][]byte, sink rowSink) (more bool, err error) {
 	asStored := t.presentsAsStored(s.table, &s.need)
 	for i, record := range records {
-		if i%warmedRecords == 0 && len(records) > 1 {
-			value.Warm(records[i:min(i+warmedRecords, len(records))], s.firstRead)
+		if i%value.WarmedRecords == 0 && len(records) > 1 {
+			value.Warm(records[i:min(i+value.WarmedRecords, len(records))], s.firstRead)
 		}
 		row := value.Encoded(record)
 		t.work.ReadBytes += int64(len(record))

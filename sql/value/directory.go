@@ -107,24 +107,35 @@ func findInDirectory(record []byte, name string) int {
 	}
 }
 
+// WarmedRecords is the most records that Warm takes.
+const WarmedRecords = 64
+
 // Warm brings the start of each record, and the named fields of those with a
-// directory, into the processor's cache. These loads do not depend on each other,
-// so they wait for memory together, where reading row by row waits for each in turn.
+// directory, into the processor's cache. The loads of one loop do not depend on
+// each other, so they wait for memory together, where reading row by row waits
+// for each in turn.
 func Warm(records [][]byte, names []string) {
+	const lineBytes, usualValueBytes = 64, 10
 	var touched byte
 	for _, record := range records {
-		touched |= record[0]
+		touched |= record[0] | record[min(lineBytes-1, len(record)-1)]
 	}
 	for _, name := range names {
-		tag := nameTag(name)
-		for _, record := range records {
+		var starts [WarmedRecords]int
+		tag, guess := nameTag(name), 0
+		for r, record := range records {
 			if record[0] != directoryMark {
 				continue
 			}
 			count := directoryFields(record)
-			if i := bytes.IndexByte(record[directoryHeadBytes:][:count], tag); i >= 0 {
-				touched |= record[min(fieldStart(record, count, i)+len(name), len(record)-1)]
+			// Neighbours mostly have the same fields.
+			if tags := record[directoryHeadBytes:][:count]; guess >= count || tags[guess] != tag {
+				guess = max(bytes.IndexByte(tags, tag), 0)
 			}
+			starts[r] = fieldStart(record, count, guess)
+		}
+		for r, record := range records {
+			touched |= record[starts[r]] | record[min(starts[r]+len(name)+usualValueBytes, len(record)-1)]
 		}
 	}
 	runtime.KeepAlive(touched)

@@ -26,7 +26,9 @@ func drawObject(t *rapid.T, levels int) value.Value {
 }
 
 // Names that differ only in their second letter have one tag.
-func drawName(t *rapid.T) string { return rapid.StringMatching("(a[a-d]aaa)?[ab]{0,2}").Draw(t, "name") }
+func drawName(t *rapid.T) string {
+	return rapid.StringMatching("(a[a-d]aaa)?[ab]{0,2}").Draw(t, "name")
+}
 
 func TestRecordReadsAsItsObject(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {

@@ -43,6 +43,9 @@ func (o *Options) DefineFlags() {
 // until it ends or is interrupted.
 func Main[O any](run func(context.Context, *O) error, options *O) {
 	log.SetFlags(log.Ltime)
+	if address := os.Getenv(emptyAddressVariable); address != "" {
+		log.Fatal(serveEmpty(address))
+	}
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, options)

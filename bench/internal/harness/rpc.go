@@ -98,37 +98,47 @@ func Listen(client Client, hear func(message []byte)) {
 	}
 }
 
-func (c *rpcClient) roundTrip(ctx context.Context, method string, params []any) error {
+// RawVars are variables that are in CBOR already.
+type RawVars []byte
+
+// roundTrip writes the envelope itself, as reflection would make this client
+// heavier than pgx. method has under 24 bytes, and there are under 24 params.
+func (c *rpcClient) roundTrip(ctx context.Context, method string, params ...any) error {
+	const text, array = 0x60, 0x80
 	c.out.Reset()
 	c.in.Reset()
-	err := cbor.MarshalToBuffer(struct {
-		ID     int    `cbor:"id"`
-		Method string `cbor:"method"`
-		Params []any  `cbor:"params"`
-	}{1, method, params}, &c.out)
-	if err != nil {
-		return err
+	c.out.WriteString("\xA3\x62id\x01\x66method")
+	c.out.WriteByte(text | byte(len(method)))
+	c.out.WriteString(method)
+	c.out.WriteString("\x66params")
+	c.out.WriteByte(array | byte(len(params)))
+	for _, param := range params {
+		if raw, ok := param.(RawVars); ok {
+			c.out.Write(raw)
+		} else if err := cbor.MarshalToBuffer(param, &c.out); err != nil {
+			return err
+		}
 	}
 	return c.exchange(ctx)
 }
 
 // call decodes the method's result into result, unless that is nil.
 func (c *rpcClient) call(ctx context.Context, result any, method string, params ...any) error {
-	if err := c.roundTrip(ctx, method, params); err != nil {
+	if err := c.roundTrip(ctx, method, params...); err != nil {
 		return err
 	}
 	return decodeReply(c.in.Bytes(), result)
 }
 
-func (r Request) params() []any {
+func (c *rpcClient) query(ctx context.Context, r Request) error {
 	if r.Vars == nil {
-		return []any{r.Text}
+		return c.roundTrip(ctx, "query", r.Text)
 	}
-	return []any{r.Text, r.Vars}
+	return c.roundTrip(ctx, "query", r.Text, r.Vars)
 }
 
 func (c *rpcClient) Send(ctx context.Context, r Request) error {
-	if err := c.roundTrip(ctx, "query", r.params()); err != nil || saysOK(c.in.Bytes()) {
+	if err := c.query(ctx, r); err != nil || saysOK(c.in.Bytes()) {
 		return err
 	}
 	_, err := decodeRows(c.in.Bytes())
@@ -136,7 +146,7 @@ func (c *rpcClient) Send(ctx context.Context, r Request) error {
 }
 
 func (c *rpcClient) Rows(ctx context.Context, r Request) ([]Row, error) {
-	if err := c.roundTrip(ctx, "query", r.params()); err != nil {
+	if err := c.query(ctx, r); err != nil {
 		return nil, err
 	}
 	return decodeRows(c.in.Bytes())
