@@ -26,18 +26,19 @@ backend:
 endif
 
 .DEFAULT_GOAL := build
-.PHONY: backend build run test test-go test-race test-s3 test-clients test-console console lint bench
+.PHONY: backend build run test test-go test-tikv test-race test-s3 test-clients test-console console lint bench
 
 $(CURDIR)/.deps/rocksdb/include/rocksdb/c.h:
 	$(CONDA) create -y -q -p $(CURDIR)/.deps/rocksdb --override-channels -c conda-forge 'rocksdb=$(ROCKSDB_VERSION)=*_default'
 
+# TAGS=tikv adds the TiKV client, which a release has.
 build: backend
-	go build -o bin/varo ./cmd/varo
+	go build -tags='$(if $(ROCKSDB_PREFIX),rocksdb) $(TAGS)' -o bin/varo ./cmd/varo
 
 run: build
 	bin/varo start $(ARGS)
 
-test: test-go test-race test-clients test-console
+test: test-go test-tikv test-race test-clients test-console
 
 POSTGRES_BIN ?= $(dir $(wildcard $(shell pg_config --bindir 2>/dev/null)/initdb))
 
@@ -46,6 +47,9 @@ ifeq ($(POSTGRES_BIN),)
 	@echo "Skipping the tests of several nodes, which need PostgreSQL. Install it, or set POSTGRES_BIN." >&2
 endif
 	go test ./...
+
+test-tikv:
+	go test -tags=tikv ./kv/tikv
 
 test-race: backend
 	go test -race -short ./kv/... ./live/...
@@ -96,6 +100,7 @@ lint: backend $(GOLANGCI_LINT) $(CLIENTS)/node_modules $(CONSOLE)/node_modules
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "Not formatted: $$unformatted" >&2; exit 1; }
 	go vet ./...
 	$(GOLANGCI_LINT) run
+	$(GOLANGCI_LINT) run --build-tags=tikv ./kv/tikv
 	cd $(CLIENTS) && npm run lint
 	cd $(CONSOLE) && npm run lint
 

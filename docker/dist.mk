@@ -1,6 +1,6 @@
 # The release, and the check of the manifests that deploy it. See docs/deploy.md.
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
-DIST_TAGS := rocksdb,grocksdb_no_link,netgo,osusergo
+DIST_TAGS := rocksdb,tikv,grocksdb_no_link,netgo,osusergo
 
 # conda-forge builds RocksDB with a newer C++ library than Debian's.
 GCC_VERSION := 16.2.0

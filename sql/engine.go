@@ -66,6 +66,7 @@ func Open(storeURL string, options Options) (*Engine, error) {
 	if options.OpenStore == nil {
 		options.OpenStore = open.Store
 	}
+	memory.store.Logger = options.Logger
 	store, err := options.OpenStore(storeURL, memory.store)
 	if err != nil {
 		return nil, err

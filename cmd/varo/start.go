@@ -31,7 +31,7 @@ func newStartCommand() *cobra.Command {
 		Use:   "start [STORE]",
 		Short: "Run the server",
 		Long: "Run the server on STORE [$" + storeVariable + "]: memory, mem://DIR or rocksdb://DIR,\n" +
-			"or one that several servers share: postgres://USER@HOST/DATABASE.\n" +
+			"or one that several servers share: postgres://USER@HOST/DATABASE or tikv://PD.\n" +
 			"With no STORE, data is kept in ./" + defaultDataFolder + ".",
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"math"
 	"net/url"
@@ -46,10 +47,12 @@ type Options struct {
 	Replay func(local.Replayer) error
 	// ColdStats, if set, counts the reads of a cold tier.
 	ColdStats *coldcache.Stats
+	// Logger gets the warnings of a shared store's client. Nil means slog's default.
+	Logger *slog.Logger
 }
 
 // Store opens the store that storeURL names: memory, mem://, mem://DIR,
-// rocksdb://DIR or postgres://…, with parameters after a question mark.
+// rocksdb://DIR, postgres://… or tikv://PD, with parameters after a question mark.
 func Store(storeURL string, opts Options) (kv.Store, error) {
 	if IsShared(storeURL) {
 		return openShared(storeURL, opts)
@@ -138,7 +141,7 @@ func parse(storeURL string, opts Options) (kind storedir.Kind, settings rocksdb.
 	case scheme == "surrealkv", scheme == "file":
 		err = fmt.Errorf("%s stores are not supported: export the data from SurrealDB and import it into rocksdb://DIR or mem://DIR", scheme)
 	default:
-		err = fmt.Errorf("%q is not a supported kind of store: use memory, mem://DIR, rocksdb://DIR or postgres://…", scheme)
+		err = fmt.Errorf("%q is not a supported kind of store: use memory, mem://DIR, rocksdb://DIR, postgres://… or tikv://PD", scheme)
 	}
 	if err == nil {
 		err = applyParameters(&settings, kind, query, opts.Sync)

@@ -47,7 +47,7 @@ func TestRefusedURLs(t *testing.T) {
 	for url, reason := range map[string]string{
 		"":                              "not a supported kind",
 		"data":                          "not a supported kind",
-		"tikv://127.0.0.1:2379":         "not a supported kind",
+		"redis://127.0.0.1:6379":        "not a supported kind",
 		"surrealkv://data":              "export the data",
 		"file:data":                     "export the data",
 		"rocksdb://":                    "needs a directory",

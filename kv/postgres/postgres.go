@@ -43,16 +43,7 @@ const tuning = `SELECT set_config(name, CASE name WHEN 'plan_cache_mode' THEN 'f
 
 type backend struct{ pool *pgxpool.Pool }
 
-// Open joins the store in the database that url names, and creates its tables if need be.
-func Open(url string, options shared.Options) (*shared.Store, error) {
-	b, err := Connect(url)
-	if err != nil {
-		return nil, err
-	}
-	return shared.Open(b, options)
-}
-
-// Connect is Open without the store on top.
+// Connect joins the store in the database that url names, and creates its tables if need be.
 func Connect(url string) (shared.Backend, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
