@@ -7,6 +7,7 @@ import (
 
 	"github.com/varodb/varo/auth"
 	"github.com/varodb/varo/kv"
+	"github.com/varodb/varo/sql/analyze"
 	"github.com/varodb/varo/sql/bucket"
 	"github.com/varodb/varo/sql/fault"
 	"github.com/varodb/varo/sql/script"
@@ -40,7 +41,7 @@ func (e *builtinEnv) Field(text string) (value.Value, error) {
 }
 
 func (e *builtinEnv) Fetch(id value.Value) (value.Value, error) {
-	return e.tx().resolved(id, allFields)
+	return e.tx().resolved(id, analyze.AllFields)
 }
 
 func (e *builtinEnv) IsEdge(id value.Value) (bool, error) { return e.tx().IsEdge(id) }

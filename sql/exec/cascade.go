@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/varodb/varo/auth"
+	"github.com/varodb/varo/sql/analyze"
 	"github.com/varodb/varo/sql/catalog"
 	"github.com/varodb/varo/sql/graph"
 	"github.com/varodb/varo/sql/keys"
@@ -20,7 +21,7 @@ type referenceField struct {
 }
 
 func (c *compiler) referenceField(field *catalog.Field) *referenceField {
-	root, _ := firstField(field.Path.Parts)
+	root, _ := analyze.FirstField(field.Path.Parts)
 	return &referenceField{field, root, c.value(field.Def.Reference.Then)}
 }
 

@@ -2,7 +2,6 @@ package exec
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -130,34 +129,4 @@ func changeSets(changes []feedChange, commits int) value.Value {
 		sets = append(sets, value.ObjectOf(value.Field{Name: "changes", Value: value.Array(set)}, value.Field{Name: "versionstamp", Value: value.Int(int64(seq))}))
 	}
 	return value.Array(sets)
-}
-
-func (e *Engine) advanceCursors(context.Context) error {
-	e.hub.AdvanceCursors()
-	return nil
-}
-
-// trimFeeds deletes the entries that have outlived their CHANGEFEED.
-func (e *Engine) trimFeeds(ctx context.Context) error {
-	var trims []func(*Tx) error
-	err := e.eachDatabase(ctx, func(t *Tx) error {
-		tables, err := t.tablesWithFeeds("")
-		if err != nil {
-			return err
-		}
-		for _, tb := range tables {
-			last, found, err := feed.LastBefore(t.txn, tb.Space, time.Now().Add(-tb.feed.Expiry.Dur().Std()))
-			if err != nil {
-				return err
-			}
-			if found {
-				trims = append(trims, func(t *Tx) error { return feed.Trim(t.txn, tb.Space, last) })
-			}
-		}
-		return nil
-	})
-	for i := 0; i < len(trims) && err == nil; i++ {
-		err = e.Write(ctx, internalSession("", ""), trims[i])
-	}
-	return err
 }

@@ -3,6 +3,7 @@ package exec
 import (
 	"fmt"
 
+	"github.com/varodb/varo/sql/analyze"
 	"github.com/varodb/varo/sql/builtin"
 	"github.com/varodb/varo/sql/fault"
 	"github.com/varodb/varo/sql/syntax"
@@ -52,7 +53,7 @@ func (c *compiler) value(e syntax.Expr) evalFunc {
 		return nil
 	}
 	eval := c.expr(e)
-	if !contains[*syntax.Return](e) {
+	if !analyze.Contains[*syntax.Return](e) {
 		return eval
 	}
 	return func(t *Tx) (value.Value, error) {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/varodb/varo/sql/analyze"
 	"github.com/varodb/varo/sql/syntax"
 	"github.com/varodb/varo/sql/value"
 )
@@ -12,49 +13,8 @@ import (
 // MaxMockRecords bounds how many ids a |table:n| expression may make.
 const MaxMockRecords = 1 << 24
 
-// folded returns the value of an expression made only of literals, so that a
-// large document costs one closure.
-func folded(e syntax.Expr) (value.Value, bool) {
-	switch e := e.(type) {
-	case *syntax.Literal:
-		return e.Value, e.Slot == 0
-	case *syntax.Array:
-		items := make([]value.Value, len(e.Items))
-		for i, item := range e.Items {
-			var ok bool
-			if items[i], ok = folded(item); !ok {
-				return value.None, false
-			}
-		}
-		return value.Array(items), true
-	case *syntax.Object:
-		fields := make([]value.Field, len(e.Entries))
-		for i, entry := range e.Entries {
-			v, ok := folded(entry.Value)
-			if !ok {
-				return value.None, false
-			}
-			fields[i] = value.Field{Name: entry.Key, Value: v}
-		}
-		return objectOrGeometry(value.ObjectOf(fields...)), true
-	case *syntax.RecordID:
-		key, ok := folded(e.Key)
-		return value.Record(e.Table, key), ok && key.Kind() != value.KindGeometry
-	}
-	return value.None, false
-}
-
-func objectOrGeometry(object value.Value) value.Value {
-	if object.Len() == 2 {
-		if geometry, ok := value.GeometryFromObject(object); ok {
-			return geometry
-		}
-	}
-	return object
-}
-
 func (c *compiler) list(e syntax.Expr, items []syntax.Expr, build func([]value.Value) value.Value) evalFunc {
-	if v, ok := folded(e); ok {
+	if v, ok := analyze.Folded(e); ok {
 		return constant(v)
 	}
 	evals := c.exprs(items)
@@ -96,10 +56,10 @@ func (l layout) object(evals []evalFunc) evalFunc {
 }
 
 func (c *compiler) object(e *syntax.Object) evalFunc {
-	if v, ok := folded(e); ok {
+	if v, ok := analyze.Folded(e); ok {
 		return constant(v)
 	}
-	return then(c.plainObject(e), func(v value.Value) (value.Value, error) { return objectOrGeometry(v), nil })
+	return then(c.plainObject(e), func(v value.Value) (value.Value, error) { return analyze.ObjectOrGeometry(v), nil })
 }
 
 func (c *compiler) plainObject(e *syntax.Object) evalFunc {
@@ -111,7 +71,7 @@ func (c *compiler) plainObject(e *syntax.Object) evalFunc {
 }
 
 func (c *compiler) recordID(e *syntax.RecordID) evalFunc {
-	if v, ok := folded(e); ok {
+	if v, ok := analyze.Folded(e); ok {
 		return constant(v)
 	}
 	var key evalFunc

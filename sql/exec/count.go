@@ -10,24 +10,6 @@ import (
 	"github.com/varodb/varo/sql/value"
 )
 
-// countedSubquery returns the only source of a SELECT that just counts, if that
-// source's rows can be counted without being made.
-func countedSubquery(e *syntax.Select) (*syntax.Select, bool) {
-	if len(e.From) != 1 || e.Where != nil || len(e.Split) > 0 {
-		return nil, false
-	}
-	inner, ok := e.From[0].(*syntax.Select)
-	if !ok || inner.Explain != nil || inner.Only || inner.Group != nil || inner.Projection.Value ||
-		len(inner.Split)+len(inner.Fetch)+len(inner.Omit) > 0 || inner.Order != nil || mayWrite(inner) {
-		return nil, false
-	}
-	return inner, !slices.ContainsFunc(inner.Projection.Columns, func(column syntax.Column) bool {
-		_, isLiteral := column.Expr.(*syntax.Literal)
-		names, _ := fieldNames(column.Expr)
-		return column.Expr != nil && (column.Alias != nil && len(column.Alias.Parts) > 1 || !isLiteral && len(names) != 1)
-	})
-}
-
 // rowCount compiles the number of rows that a SELECT gives.
 func (c *compiler) rowCount(e *syntax.Select) evalFunc {
 	s := c.selection(e)

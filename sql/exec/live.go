@@ -8,6 +8,7 @@ import (
 
 	"github.com/varodb/varo/kv"
 	"github.com/varodb/varo/live"
+	"github.com/varodb/varo/sql/analyze"
 	"github.com/varodb/varo/sql/catalog"
 	"github.com/varodb/varo/sql/fault"
 	"github.com/varodb/varo/sql/feed"
@@ -36,7 +37,7 @@ type liveQuery struct {
 }
 
 func (c *compiler) live(e *syntax.Live) evalFunc {
-	if contains[*syntax.Nearest](e.Where) {
+	if analyze.Contains[*syntax.Nearest](e.Where) {
 		return failing(fault.Unsupported("a nearest-neighbour search in a live query"))
 	}
 	seen := *e
@@ -44,14 +45,14 @@ func (c *compiler) live(e *syntax.Live) evalFunc {
 	q := &liveQuery{
 		Live: &seen, text: syntax.Print(&seen), from: c.value(e.From), where: c.value(e.Where), since: c.value(e.Since),
 		projection: c.projection(&e.Projection), fetch: c.placeList(e.Fetch, "FETCH"),
-		varies: varies(&seen), usesCursor: mentions(&seen, "cursor"), usesChange: mentions(&seen, changeVariables...),
+		varies: analyze.Varies(&seen), usesCursor: analyze.Mentions(&seen, "cursor"), usesChange: analyze.Mentions(&seen, changeVariables...),
 	}
 	if e.Snapshot {
 		// The planner would take the variables of a change for constants.
-		if !mentions(e.Where, changeVariables...) {
+		if !analyze.Mentions(e.Where, changeVariables...) {
 			c.query(&q.rows, e.Where, nil)
 		}
-		q.rows.need.all = true
+		q.rows.need.All = true
 	}
 	return q.subscribe
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/varodb/varo/kv"
 	"github.com/varodb/varo/live"
+	"github.com/varodb/varo/sql/analyze"
 	"github.com/varodb/varo/sql/value"
 )
 
@@ -58,7 +59,7 @@ func (t *Tx) presentIfAny(tb *table, stored value.Value) (value.Value, error) {
 	if stored.IsNone() {
 		return stored, nil
 	}
-	return t.present(tb, stored, allFields)
+	return t.present(tb, stored, analyze.AllFields)
 }
 
 // seenChange is a change whose rows are as the subscriber may see them, or NONE.
@@ -153,7 +154,7 @@ func (w *watcher) eachRow(ctx context.Context, snapshot kv.Txn, emit func(record
 		// The whole filter runs again, as it does for a change, so the two agree.
 		see := func(t *Tx) (_ value.Value, err error) {
 			seen = seenChange{action: live.Create}
-			if seen.after, err = t.present(tb, stored, allFields); err != nil {
+			if seen.after, err = t.present(tb, stored, analyze.AllFields); err != nil {
 				return value.None, err
 			}
 			if err := w.filter(t, &seen); err != nil || seen.action == "" {

@@ -9,6 +9,7 @@ import (
 	"github.com/varodb/varo/auth"
 	"github.com/varodb/varo/kv"
 	"github.com/varodb/varo/live"
+	"github.com/varodb/varo/sql/analyze"
 	"github.com/varodb/varo/sql/keys"
 	"github.com/varodb/varo/sql/syntax"
 	"github.com/varodb/varo/sql/value"
@@ -29,7 +30,7 @@ type watcher struct {
 
 func (q *liveQuery) newWatcher(t *Tx, tb *table) *watcher {
 	w := &watcher{liveQuery: q, engine: t.engine, session: t.session, vars: t.capture(q.Live), table: tb.Name, space: tb.Space, viewSpace: tb.ViewSpace}
-	if !mentions(q.Where, "cursor") { // Elsewhere it is the notification's.
+	if !analyze.Mentions(q.Where, "cursor") { // Elsewhere it is the notification's.
 		w.vars = slices.DeleteFunc(w.vars, func(f value.Field) bool { return f.Name == "cursor" })
 	}
 	if q.Snapshot {
@@ -112,9 +113,9 @@ func (w *watcher) findEquality(cond syntax.Expr, opaque []*fieldRule, vars value
 		return nil
 	}
 	for _, sides := range [][2]syntax.Expr{{binary.Left, binary.Right}, {binary.Right, binary.Left}} {
-		names, isField := fieldNames(sides[0])
-		v, known := folded(sides[1])
-		if param, ok := sides[1].(*syntax.Param); ok && !isRowParam(param) {
+		names, isField := analyze.FieldNames(sides[0])
+		v, known := analyze.Folded(sides[1])
+		if param, ok := sides[1].(*syntax.Param); ok && !analyze.IsRowParam(param) {
 			if v, known = vars.Lookup(param.Name); param.Name == "auth" {
 				v, known = w.session.Identity.Record, true
 			}

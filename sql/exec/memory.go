@@ -154,20 +154,3 @@ func (t *Tx) handOver(results Results) Results {
 	}
 	return results
 }
-
-// Large reports whether the results hold memory or files that Close frees.
-func (r Results) Large() bool {
-	for i := range r {
-		if r[i].claim != nil {
-			return true
-		}
-	}
-	return false
-}
-
-// Close ends the results of a session that streams them.
-func (r Results) Close() {
-	for i := range r {
-		r[i].claim.Close()
-	}
-}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/varodb/varo/kv"
+	"github.com/varodb/varo/sql/analyze"
 	"github.com/varodb/varo/sql/fault"
 	"github.com/varodb/varo/sql/index/ordered"
 	"github.com/varodb/varo/sql/keys"
@@ -23,7 +24,7 @@ type mutation struct {
 	data    *data
 	output  *output
 	// reads is what the data clause may read from the row.
-	reads fieldSet
+	reads analyze.FieldSet
 }
 
 func (c *compiler) mutation(e *syntax.Mutation) *mutation {
@@ -32,7 +33,7 @@ func (c *compiler) mutation(e *syntax.Mutation) *mutation {
 	c.group = nil
 	c.query(&m.query, e.Where, e.With)
 	m.data, m.output = c.data(e.Data), c.output(e.Output, e.Verb)
-	m.reads.add(&syntax.Mutation{Data: e.Data, Where: e.Where})
+	m.reads.Add(&syntax.Mutation{Data: e.Data, Where: e.Where})
 	return m
 }
 

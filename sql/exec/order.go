@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/varodb/varo/sql/analyze"
 	"github.com/varodb/varo/sql/keys"
 	"github.com/varodb/varo/sql/spill"
 	"github.com/varodb/varo/sql/syntax"
@@ -28,9 +29,9 @@ type orderTerm struct {
 	ofColumns bool // key reads the projected row.
 }
 
-func (c *compiler) ordering(e *syntax.Select, need *fieldSet) *ordering {
+func (c *compiler) ordering(e *syntax.Select, need *analyze.FieldSet) *ordering {
 	// Without a window every row is projected, and is best so while it is at hand.
-	o := &ordering{projectsFirst: e.Limit == nil && e.Start == nil && !varies(e)}
+	o := &ordering{projectsFirst: e.Limit == nil && e.Start == nil && !analyze.Varies(e)}
 	o.tuples.Compare = o.compareKeys
 	if !slices.ContainsFunc(e.Order.Terms, func(term syntax.OrderTerm) bool { return term.Collate || term.Numeric }) {
 		o.tuples.AppendKey = o.appendKey
@@ -40,15 +41,15 @@ func (c *compiler) ordering(e *syntax.Select, need *fieldSet) *ordering {
 		return o
 	}
 	for _, term := range e.Order.Terms {
-		compiled, source := orderTerm{OrderTerm: term}, sourceExpr(&e.Projection, term.Path)
+		compiled, source := orderTerm{OrderTerm: term}, analyze.SourceExpr(&e.Projection, term.Path)
 		switch {
 		case e.Group != nil && e.Projection.Value:
 			compiled.key, compiled.ofColumns = c.param(&syntax.Param{Name: "this"}), true
-		case e.Group != nil || source != term.Path && varies(source) && !e.Projection.Value:
+		case e.Group != nil || source != term.Path && analyze.Varies(source) && !e.Projection.Value:
 			compiled.key, compiled.ofColumns, o.projectsFirst = c.path(term.Path), true, true
 		default:
 			compiled.key = c.value(source)
-			need.add(source)
+			need.Add(source)
 		}
 		if path, ok := source.(*syntax.Path); ok && path.Start == nil && !compiled.ofColumns && len(e.Split) == 0 {
 			term.Path = path

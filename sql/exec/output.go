@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"github.com/varodb/varo/sql/analyze"
 	"github.com/varodb/varo/sql/syntax"
 	"github.com/varodb/varo/sql/value"
 )
@@ -9,7 +10,7 @@ import (
 type output struct {
 	kind        syntax.OutputKind
 	projection  *projection
-	need        fieldSet
+	need        analyze.FieldSet
 	needsBefore bool
 }
 
@@ -20,10 +21,10 @@ func (c *compiler) output(e *syntax.Output, verb syntax.Verb) *output {
 		}
 	}
 	out := &output{kind: e.Kind, needsBefore: e.Kind == syntax.OutputBefore || e.Kind == syntax.OutputDiff}
-	out.need.all = true
+	out.need.All = true
 	if e.Kind == syntax.OutputProjection {
 		out.projection = c.projection(&e.Projection)
-		out.needsBefore = mentions(&syntax.Select{Projection: e.Projection}, "before")
+		out.needsBefore = analyze.Mentions(&syntax.Select{Projection: e.Projection}, "before")
 	}
 	return out
 }

@@ -3,6 +3,7 @@ package exec
 import (
 	"strconv"
 
+	"github.com/varodb/varo/sql/analyze"
 	"github.com/varodb/varo/sql/syntax"
 	"github.com/varodb/varo/sql/value"
 )
@@ -25,7 +26,7 @@ func (c *compiler) path(e *syntax.Path) evalFunc {
 			return steps(t, v)
 		}
 	}
-	if name, ok := firstField(e.Parts); ok && len(e.Parts) == 1 {
+	if name, ok := analyze.FirstField(e.Parts); ok && len(e.Parts) == 1 {
 		return func(t *Tx) (value.Value, error) {
 			if t.row.this.Kind() == value.KindObject {
 				return t.row.this.Get(name), nil
@@ -121,7 +122,7 @@ func (t *Tx) mapItems(list value.Value, step stepFunc) (value.Value, error) {
 }
 
 // mapResolved is mapItems with each link replaced by its record.
-func (t *Tx) mapResolved(list value.Value, need *fieldSet, step stepFunc) (value.Value, error) {
+func (t *Tx) mapResolved(list value.Value, need *analyze.FieldSet, step stepFunc) (value.Value, error) {
 	if err := t.work.Made(value.Size * int64(list.Len())); err != nil {
 		return value.None, err
 	}
@@ -143,7 +144,7 @@ func (t *Tx) mapResolved(list value.Value, need *fieldSet, step stepFunc) (value
 
 // objectStep makes a step that needs an object: it follows a link, and goes
 // into each element of a list. apply gets NONE when there is no object.
-func objectStep(need *fieldSet, apply stepFunc) stepFunc {
+func objectStep(need *analyze.FieldSet, apply stepFunc) stepFunc {
 	var step stepFunc
 	step = func(t *Tx, v value.Value) (value.Value, error) {
 		switch v.Kind() {
@@ -169,13 +170,13 @@ func objectStep(need *fieldSet, apply stepFunc) stepFunc {
 // takes those in one go, as the size of each object on the way is not needed.
 func (c *compiler) fieldSteps(parts []syntax.Part) stepFunc {
 	var names []string
-	for name, ok := firstField(parts); ok; name, ok = firstField(parts) {
+	for name, ok := analyze.FirstField(parts); ok; name, ok = analyze.FirstField(parts) {
 		names, parts = append(names, name), parts[1:]
 	}
 	from := make([]stepFunc, len(names)+1)
 	from[len(names)] = c.steps(parts)
 	for i := range names {
-		from[i] = objectStep(&fieldSet{names: names[i : i+1 : i+1]}, func(t *Tx, object value.Value) (value.Value, error) {
+		from[i] = objectStep(&analyze.FieldSet{Names: names[i : i+1 : i+1]}, func(t *Tx, object value.Value) (value.Value, error) {
 			v, taken := object.Descend(names[i:])
 			return from[i+taken](t, v)
 		})
@@ -184,9 +185,9 @@ func (c *compiler) fieldSteps(parts []syntax.Part) stepFunc {
 }
 
 func allStep(rest []syntax.Part, next stepFunc) stepFunc {
-	need := allFields
-	if name, ok := firstField(rest); ok {
-		need = &fieldSet{names: []string{name}}
+	need := analyze.AllFields
+	if name, ok := analyze.FirstField(rest); ok {
+		need = &analyze.FieldSet{Names: []string{name}}
 	}
 	return func(t *Tx, v value.Value) (value.Value, error) {
 		if v.IsList() {
@@ -201,14 +202,14 @@ func allStep(rest []syntax.Part, next stepFunc) stepFunc {
 }
 
 func (c *compiler) destructure(part *syntax.DestructurePart, next stepFunc) stepFunc {
-	var need fieldSet
+	var need analyze.FieldSet
 	names, evals := make([]string, len(part.Fields)), make([]evalFunc, len(part.Fields))
 	for i, field := range part.Fields {
 		e := field.Value
 		if e == nil {
 			e = &syntax.Path{Parts: append([]syntax.Part{&syntax.FieldPart{Name: field.Name}}, field.Parts...)}
 		}
-		need.add(e)
+		need.Add(e)
 		names[i], evals[i] = field.Name, c.value(e)
 	}
 	build := assembled(newLayout(names).object(evals))

@@ -1,9 +1,9 @@
 package exec
 
 import (
-	"fmt"
 	"slices"
 
+	"github.com/varodb/varo/sql/analyze"
 	"github.com/varodb/varo/sql/syntax"
 	"github.com/varodb/varo/sql/value"
 )
@@ -84,7 +84,7 @@ func (t *Tx) editAt(v value.Value, p place, e *edit) (_ value.Value, err error) 
 		return e.apply(v)
 	}
 	if e.followLinks {
-		if v, err = t.resolved(v, allFields); err != nil {
+		if v, err = t.resolved(v, analyze.AllFields); err != nil {
 			return value.None, err
 		}
 	}
@@ -218,115 +218,4 @@ func (t *Tx) editNthPick(list value.Value, rest place, e *edit, passes picker) (
 		passed++
 		return among(passed-1, item)
 	})
-}
-
-// placeList is the list after OMIT or FETCH, some of which may be named at run time.
-type placeList struct {
-	clause string
-	known  []place
-	named  []evalFunc // Each yields a path as text, or an array of them.
-}
-
-func (c *compiler) placeList(list []syntax.Expr, clause string) placeList {
-	places := placeList{clause: clause}
-	for _, e := range list {
-		if path, ok := e.(*syntax.Path); ok && path.Start == nil {
-			places.known = append(places.known, c.place(path.Parts))
-		} else if names, ok := namedFields(e); ok {
-			places.named = append(places.named, c.expr(names))
-		} else {
-			places.named = append(places.named, c.expr(e))
-		}
-	}
-	return places
-}
-
-// namedFields returns the argument of type::field() or type::fields().
-func namedFields(e syntax.Expr) (syntax.Expr, bool) {
-	call, ok := e.(*syntax.Call)
-	if !ok || len(call.Args) != 1 || call.Name != "type::field" && call.Name != "type::fields" {
-		return nil, false
-	}
-	return call.Args[0], true
-}
-
-func (l *placeList) resolve(t *Tx) ([]place, error) {
-	places := slices.Clip(l.known)
-	for _, eval := range l.named {
-		paths, err := t.namedPaths(eval, l.clause)
-		if err != nil {
-			return nil, err
-		}
-		for _, path := range paths {
-			places = append(places, new(compiler).place(path.Parts))
-		}
-	}
-	return places, nil
-}
-
-// namedPaths parses the path, or the array of paths, that eval yields as text.
-func (t *Tx) namedPaths(eval evalFunc, clause string) (paths []*syntax.Path, err error) {
-	names, err := eval(t)
-	if err != nil {
-		return nil, err
-	}
-	for _, name := range asItems(names) {
-		if name.Kind() != value.KindString {
-			return nil, fmt.Errorf("%s needs the names of fields, but found %s", clause, name)
-		}
-		path, err := syntax.ParsePath(name.Str())
-		if err != nil {
-			return nil, err
-		}
-		paths = append(paths, path)
-	}
-	return paths, nil
-}
-
-// fetch replaces the record ids at the given places with their records.
-func (t *Tx) fetch(v value.Value, places []place) (_ value.Value, err error) {
-	if len(places) == 0 {
-		return v, nil
-	}
-	fetching := &edit{followLinks: true, apply: func(old value.Value) (value.Value, error) { return fetchAll(t, old) }}
-	for _, p := range places {
-		if v, err = t.editAt(v, p, fetching); err != nil {
-			return value.None, err
-		}
-	}
-	return v, nil
-}
-
-// fetchInRows is fetch for many rows, in place. It reads together the links that
-// stand directly in a field of each.
-func (t *Tx) fetchInRows(rows []value.Value, places []place) (err error) {
-	for _, p := range places {
-		if len(rows) > 1 && len(p) > 0 && p[0].isField {
-			links := make([]value.Value, len(rows))
-			for i, row := range rows {
-				links[i] = row.Get(p[0].name)
-			}
-			if _, err := t.eachResolved(links, allFields, func(i int, v value.Value) (bool, error) {
-				if isLink(links[i]) {
-					rows[i] = rows[i].With(p[0].name, v)
-				}
-				return true, nil
-			}); err != nil {
-				return err
-			}
-		}
-		for i, row := range rows {
-			if rows[i], err = t.fetch(row, []place{p}); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func fetchAll(t *Tx, v value.Value) (value.Value, error) {
-	if v.IsList() {
-		return t.mapResolved(v, allFields, fetchAll)
-	}
-	return t.resolved(v, allFields)
 }

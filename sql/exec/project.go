@@ -3,6 +3,7 @@ package exec
 import (
 	"slices"
 
+	"github.com/varodb/varo/sql/analyze"
 	"github.com/varodb/varo/sql/syntax"
 	"github.com/varodb/varo/sql/value"
 )
@@ -35,10 +36,10 @@ func (c *compiler) projectionWith(p *syntax.Projection, compile func(syntax.Expr
 	switch {
 	case len(named) == 0:
 		return &projection{whole: true}
-	case p.Value || !star && len(named) == 1 && named[0].Alias == nil && isThis(named[0].Expr):
+	case p.Value || !star && len(named) == 1 && named[0].Alias == nil && analyze.IsThis(named[0].Expr):
 		return &projection{build: compile(named[0].Expr)}
 	}
-	if names, flat := flatNames(named); flat && !star {
+	if names, flat := analyze.FlatNames(named); flat && !star {
 		evals := make([]evalFunc, len(named))
 		for i, column := range named {
 			evals[i] = compile(column.Expr)
@@ -67,7 +68,7 @@ func (c *compiler) projectionWith(p *syntax.Projection, compile func(syntax.Expr
 func picking(columns []syntax.Column, build evalFunc) evalFunc {
 	var names []string
 	for _, column := range columns {
-		path, ok := fieldNames(column.Expr)
+		path, ok := analyze.FieldNames(column.Expr)
 		if !ok || len(path) > 1 || column.Alias != nil {
 			return build
 		}
@@ -82,56 +83,17 @@ func picking(columns []syntax.Column, build evalFunc) evalFunc {
 	}
 }
 
-func isThis(e syntax.Expr) bool {
-	param, ok := e.(*syntax.Param)
-	return ok && param.Name == "this"
-}
-
-// columnPath is where a column puts its value.
-func columnPath(column syntax.Column) *syntax.Path {
-	if column.Alias != nil {
-		return column.Alias
-	}
-	return syntax.ColumnName(column.Expr)
-}
-
-// flatNames returns the columns' names if each is one known top-level field.
-func flatNames(columns []syntax.Column) (flat []string, ok bool) {
-	for _, column := range columns {
-		names, ok := fieldNames(columnPath(column))
-		if _, dynamic := namedFields(column.Expr); !ok || len(names) != 1 || dynamic && column.Alias == nil || len(aliasedLookups(column.Expr)) > 0 {
-			return nil, false
-		}
-		flat = append(flat, names[0])
-	}
-	return flat, true
-}
-
-// aliasedLookups returns a column for each step like ->(edge AS name) in e.
-func aliasedLookups(e syntax.Expr) (columns []syntax.Column) {
-	path, ok := e.(*syntax.Path)
-	if !ok {
-		return nil
-	}
-	for i, part := range path.Parts {
-		if lookup, ok := part.(*syntax.LookupPart); ok && lookup.Alias != nil {
-			columns = append(columns, syntax.Column{Expr: &syntax.Path{Start: path.Start, Parts: path.Parts[:i+1]}, Alias: lookup.Alias})
-		}
-	}
-	return columns
-}
-
 func (c *compiler) column(e syntax.Column, compile func(syntax.Expr) evalFunc) column {
-	if names, ok := namedFields(e.Expr); ok && e.Alias == nil {
+	if names, ok := analyze.NamedFields(e.Expr); ok && e.Alias == nil {
 		return c.namedColumns(c.expr(names))
 	}
-	parts := aliasedLookups(e.Expr)
+	parts := analyze.AliasedLookups(e.Expr)
 	if last := len(parts) - 1; last < 0 || e.Alias != nil || len(parts[last].Expr.(*syntax.Path).Parts) < len(e.Expr.(*syntax.Path).Parts) {
 		parts = append(parts, e)
 	}
 	evals, places := make([]evalFunc, len(parts)), make([]place, len(parts))
 	for i, part := range parts {
-		evals[i], places[i] = compile(part.Expr), c.place(columnPath(part).Parts)
+		evals[i], places[i] = compile(part.Expr), c.place(analyze.ColumnPath(part).Parts)
 	}
 	return func(t *Tx, object value.Value) (_ value.Value, err error) {
 		for i, eval := range evals {
@@ -164,45 +126,4 @@ func (c *compiler) namedColumns(names evalFunc) column {
 		}
 		return object, err
 	}
-}
-
-// aliased returns the column that a path of ORDER, GROUP or SPLIT names or
-// leads into by its alias, and the parts of the path beyond the alias.
-func aliased(p *syntax.Projection, path *syntax.Path) (e syntax.Expr, beyond []syntax.Part, ok bool) {
-	for _, column := range slices.Backward(p.Columns) {
-		if column.Expr == nil {
-			continue
-		}
-		name := columnPath(column).Parts
-		if _, plain := column.Expr.(*syntax.Path); plain && column.Alias == nil {
-			continue
-		}
-		if len(name) <= len(path.Parts) && syntax.PrintParts(name) == syntax.PrintParts(path.Parts[:len(name)]) {
-			return column.Expr, path.Parts[len(name):], true
-		}
-	}
-	return nil, nil, false
-}
-
-// sourceExpr returns what a path of ORDER, GROUP or SPLIT is on the source row.
-func sourceExpr(p *syntax.Projection, path *syntax.Path) syntax.Expr {
-	e, beyond, ok := aliased(p, path)
-	if !ok {
-		return path
-	}
-	if len(beyond) == 0 {
-		return e
-	}
-	if _, plain := fieldNames(e); plain {
-		return &syntax.Path{Parts: slices.Concat(e.(*syntax.Path).Parts, beyond)}
-	}
-	return &syntax.Path{Start: e, Parts: beyond}
-}
-
-// sourcePath is sourceExpr where only a path into the row will do.
-func sourcePath(p *syntax.Projection, path *syntax.Path) *syntax.Path {
-	if source, ok := sourceExpr(p, path).(*syntax.Path); ok && source.Start == nil {
-		return source
-	}
-	return path
 }

@@ -1,11 +1,10 @@
 package exec
 
 import (
-	"fmt"
 	"slices"
 
-	"github.com/varodb/varo/auth"
 	"github.com/varodb/varo/kv"
+	"github.com/varodb/varo/sql/analyze"
 	"github.com/varodb/varo/sql/keys"
 	"github.com/varodb/varo/sql/value"
 )
@@ -19,7 +18,7 @@ func (t *Tx) stored(tb *table, key value.Value) ([]byte, error) {
 }
 
 // read returns a record as the caller may see it, or NONE.
-func (t *Tx) read(tb *table, key value.Value, need *fieldSet) (value.Value, error) {
+func (t *Tx) read(tb *table, key value.Value, need *analyze.FieldSet) (value.Value, error) {
 	if key.Kind() == value.KindRange {
 		return value.None, nil
 	}
@@ -32,7 +31,7 @@ func (t *Tx) read(tb *table, key value.Value, need *fieldSet) (value.Value, erro
 }
 
 // follow is read for a link, whose table need not exist.
-func (t *Tx) follow(id *value.RecordID, need *fieldSet) (value.Value, error) {
+func (t *Tx) follow(id *value.RecordID, need *analyze.FieldSet) (value.Value, error) {
 	tb, err := t.existingTable(id.Table)
 	if tb == nil {
 		return value.None, err
@@ -41,7 +40,7 @@ func (t *Tx) follow(id *value.RecordID, need *fieldSet) (value.Value, error) {
 }
 
 // resolved follows v if it is a link.
-func (t *Tx) resolved(v value.Value, need *fieldSet) (value.Value, error) {
+func (t *Tx) resolved(v value.Value, need *analyze.FieldSet) (value.Value, error) {
 	if v.Kind() != value.KindRecord {
 		return v, nil
 	}
@@ -53,7 +52,7 @@ const linkBatch = 128
 
 // eachResolved is resolved for many values, whose records it reads in batches.
 // It stops when visit returns false.
-func (t *Tx) eachResolved(items []value.Value, need *fieldSet, visit func(i int, v value.Value) (bool, error)) (more bool, err error) {
+func (t *Tx) eachResolved(items []value.Value, need *analyze.FieldSet, visit func(i int, v value.Value) (bool, error)) (more bool, err error) {
 	var batch linkReader
 	for i, v := range items {
 		if i%linkBatch == 0 {
@@ -114,145 +113,11 @@ func (r *linkReader) read(t *Tx, items []value.Value) (err error) {
 	return t.txn.GetMany(r.keys, r.records)
 }
 
-func (r *linkReader) next(t *Tx, need *fieldSet) (value.Value, error) {
+func (r *linkReader) next(t *Tx, need *analyze.FieldSet) (value.Value, error) {
 	tb, stored := r.tables[r.at], r.records[r.at]
 	if r.at++; stored == nil {
 		return value.None, nil
 	}
 	t.work.ReadBytes += int64(len(stored))
 	return t.present(tb, value.Encoded(stored), need)
-}
-
-// presentsAsStored reports whether present would leave all of a table's rows alone.
-func (t *Tx) presentsAsStored(tb *table, need *fieldSet) bool {
-	if t.restricted(auth.View) && (!tb.permissions.selecting.full || len(tb.hidden) > 0) {
-		return false
-	}
-	return !slices.ContainsFunc(tb.computed, func(rule *fieldRule) bool { return need.has(rule.root) })
-}
-
-// present turns a stored row into the row that the caller may see, or NONE.
-// Every row that reaches a caller's expression or result passes through here.
-func (t *Tx) present(tb *table, row value.Value, need *fieldSet) (value.Value, error) {
-	if !t.restricted(auth.View) {
-		return t.withComputed(tb, row, need)
-	}
-	whole, err := t.judged(tb, row, &tb.guardsRead)
-	if err != nil {
-		return value.None, err
-	}
-	if ok, err := t.permits(&tb.permissions.selecting, whole); !ok {
-		return value.None, err
-	}
-	return t.masked(tb, row, whole, need)
-}
-
-// judged returns a row as a permission clause sees it.
-func (t *Tx) judged(tb *table, row value.Value, need *fieldSet) (value.Value, error) {
-	if len(tb.computed) == 0 {
-		return row, nil
-	}
-	was := t.trusted
-	t.trusted = true
-	whole, err := t.withComputed(tb, row, need)
-	if t.trusted = was; err != nil {
-		return value.None, t.concealed(err)
-	}
-	return whole, nil
-}
-
-// masked takes out of row the fields that the caller may not select, and adds
-// computed fields, which see only what is left.
-func (t *Tx) masked(tb *table, row, whole value.Value, need *fieldSet) (value.Value, error) {
-	row, err := t.withoutHidden(tb, row, whole)
-	if err != nil || len(tb.computed) == 0 {
-		return row, err
-	}
-	return t.compute(tb, row, need, func(rule *fieldRule, v value.Value) (bool, error) {
-		return t.permits(&rule.permissions.selecting, whole, binding{"value", v})
-	})
-}
-
-func (t *Tx) withoutHidden(tb *table, row, whole value.Value) (_ value.Value, err error) {
-	for _, rule := range tb.hidden {
-		row, err = t.atField(rule, fieldValues{now: row}, func(at fieldValues) (value.Value, error) {
-			if at.now.IsNone() {
-				return at.now, nil
-			}
-			if ok, err := t.permits(&rule.permissions.selecting, whole, binding{"value", at.now}); !ok {
-				return value.None, err
-			}
-			return at.now, nil
-		})
-		if err != nil {
-			return value.None, err
-		}
-	}
-	return row, nil
-}
-
-// withComputed adds the computed fields that are needed.
-func (t *Tx) withComputed(tb *table, row value.Value, need *fieldSet) (value.Value, error) {
-	if len(tb.computed) == 0 {
-		return row, nil
-	}
-	return t.compute(tb, row, need, nil)
-}
-
-func (t *Tx) compute(tb *table, row value.Value, need *fieldSet, visible func(*fieldRule, value.Value) (bool, error)) (value.Value, error) {
-	for _, rule := range neededComputed(tb.computed, need) {
-		v, err := t.detachedOn(row, rule.computed)
-		if err != nil {
-			return value.None, err
-		}
-		if v, err = coerce(v, rule.Def.Type); err != nil {
-			return value.None, fmt.Errorf("the computed field `%s` of %s has the wrong type: %w", rule.Name, row.Get("id"), err)
-		}
-		shown := true
-		if visible != nil {
-			if shown, err = visible(rule, v); err != nil {
-				return value.None, err
-			}
-		}
-		if shown {
-			row = row.With(rule.root, v)
-		}
-	}
-	return row, nil
-}
-
-// neededComputed returns the fields in need and those that they read, in order.
-func neededComputed(computed []*fieldRule, need *fieldSet) (needed []*fieldRule) {
-	if need.all {
-		return computed
-	}
-	for _, rule := range slices.Backward(computed) {
-		if need.has(rule.root) || slices.ContainsFunc(needed, func(later *fieldRule) bool { return later.reads.has(rule.root) }) {
-			needed = append(needed, rule)
-		}
-	}
-	slices.Reverse(needed)
-	return needed
-}
-
-// inDependencyOrder sorts computed fields so that each follows those it names.
-func inDependencyOrder(computed []*fieldRule) (ordered []*fieldRule) {
-	placed := map[*fieldRule]bool{}
-	var visit func(*fieldRule)
-	visit = func(rule *fieldRule) {
-		if placed[rule] {
-			return
-		}
-		placed[rule] = true
-		for _, other := range computed {
-			if slices.Contains(rule.reads.names, other.root) {
-				visit(other)
-			}
-		}
-		ordered = append(ordered, rule)
-	}
-	for _, rule := range computed {
-		visit(rule)
-	}
-	return ordered
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/varodb/varo/sql/analyze"
 	"github.com/varodb/varo/sql/keys"
 	"github.com/varodb/varo/sql/syntax"
 	"github.com/varodb/varo/sql/value"
@@ -83,7 +84,7 @@ func (c *compiler) recurse(part *syntax.RecursePart, rest []syntax.Part) stepFun
 }
 
 func repeatsInside(body []syntax.Part) bool {
-	return anyNode(&syntax.Path{Parts: body}, func(node syntax.Expr) bool {
+	return analyze.AnyNode(&syntax.Path{Parts: body}, func(node syntax.Expr) bool {
 		path, ok := node.(*syntax.Path)
 		return ok && slices.ContainsFunc(path.Parts, isRepeat)
 	})

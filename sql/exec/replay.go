@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/varodb/varo/kv"
-	"github.com/varodb/varo/sql/builtin"
+	"github.com/varodb/varo/sql/analyze"
 	"github.com/varodb/varo/sql/catalog"
 	"github.com/varodb/varo/sql/keys"
 	"github.com/varodb/varo/sql/syntax"
@@ -49,15 +49,6 @@ func (t *Tx) staysInRow(eval func() error) (bool, error) {
 	return t.db == nil, err
 }
 
-// dependsOnMoment reports whether e may read the clock, chance or the session.
-func dependsOnMoment(e syntax.Expr) bool {
-	// varies comes first, as it covers the calls that are not built in.
-	return varies(e) || mentions(e, "auth", "token", "access", "session") || anyNode(e, func(node syntax.Expr) bool {
-		call, ok := node.(*syntax.Call)
-		return ok && builtin.Lookup(call.Name).VolatileWith(len(call.Args))
-	})
-}
-
 // IndexReplay replays an index of the selected database.
 func (t *Tx) IndexReplay(def *catalog.Table, name string) (Replay, error) {
 	tb := t.db.table(def.Name)
@@ -70,7 +61,7 @@ func (t *Tx) IndexReplay(def *catalog.Table, name string) (Replay, error) {
 	if !progress.after.IsNone() {
 		built = keys.AppendRecordKey(nil, progress.after)
 	}
-	timeless := !slices.ContainsFunc(ix.Def.Columns, dependsOnMoment) && (ix.Def.Count == nil || !dependsOnMoment(ix.Def.Count.Where))
+	timeless := !slices.ContainsFunc(ix.Def.Columns, analyze.DependsOnMoment) && (ix.Def.Count == nil || !analyze.DependsOnMoment(ix.Def.Count.Where))
 	if ix.Def.FullText != nil {
 		a, err := t.analyzer(ix.Def.FullText.Analyzer)
 		if err != nil {
@@ -99,7 +90,7 @@ func (t *Tx) IndexReplay(def *catalog.Table, name string) (Replay, error) {
 // isPure reports whether a defined function plainly depends on its arguments alone.
 func (t *Tx) isPure(name string) bool {
 	f := t.db.Functions[name[len("fn::"):]]
-	return f != nil && !dependsOnMoment(f.Def.Body) && !contains[*syntax.Select](f.Def.Body)
+	return f != nil && !analyze.DependsOnMoment(f.Def.Body) && !analyze.Contains[*syntax.Select](f.Def.Body)
 }
 
 // ReferenceReplay replays the references that a table's records make.
@@ -118,8 +109,8 @@ func (t *Tx) ReferenceReplay(def *catalog.Table) Replay {
 // record or, if the view has groups, the source's contribution to them.
 func (t *Tx) ViewReplay(def, source *catalog.Table) Replay {
 	v, tb := new(compiler).view(def), t.db.table(source.Name)
-	timeless := !dependsOnMoment(def.Def.View) && !slices.ContainsFunc(tb.computed, func(rule *fieldRule) bool {
-		return v.need.has(rule.root) && dependsOnMoment(rule.Def.Computed)
+	timeless := !analyze.DependsOnMoment(def.Def.View) && !slices.ContainsFunc(tb.computed, func(rule *fieldRule) bool {
+		return v.need.Has(rule.root) && analyze.DependsOnMoment(rule.Def.Computed)
 	})
 	return t.replay(tb, func(ch *change) (bool, error) {
 		inRow, err := t.staysInRow(func() error {
@@ -149,7 +140,7 @@ func (t *Tx) ViewReplay(def, source *catalog.Table) Replay {
 // the record of a group and whether that is steady.
 func (t *Tx) GroupReplay(def *catalog.Table) (view.Groups, func(view.Group) (value.Value, bool, error)) {
 	v := new(compiler).view(def)
-	timeless := !dependsOnMoment(&syntax.Select{Projection: def.Def.View.Projection})
+	timeless := !analyze.DependsOnMoment(&syntax.Select{Projection: def.Def.View.Projection})
 	return v.groups, func(group view.Group) (row value.Value, _ bool, _ error) {
 		defer t.work.Restore(t.work.Checkpoint())
 		inRow, err := t.staysInRow(func() (err error) {

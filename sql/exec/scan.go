@@ -6,6 +6,7 @@ import (
 
 	"github.com/varodb/varo/auth"
 	"github.com/varodb/varo/kv"
+	"github.com/varodb/varo/sql/analyze"
 	"github.com/varodb/varo/sql/catalog"
 	"github.com/varodb/varo/sql/keys"
 	"github.com/varodb/varo/sql/plan"
@@ -22,7 +23,7 @@ type query struct {
 	hint     *syntax.IndexHint
 	order    []syntax.OrderTerm // An order of stored fields that would spare a sort.
 	anyOrder bool
-	need     fieldSet
+	need     analyze.FieldSet
 	// firstRead are the fields that are read from every row.
 	firstRead []string
 	search    *searchQuery // Nil without @@ and <|k|>.
@@ -51,8 +52,8 @@ func (c *compiler) query(q *query, where syntax.Expr, hint *syntax.IndexHint) {
 	if where == nil {
 		return
 	}
-	q.need.add(where)
-	q.firstRead = q.need.first()
+	q.need.Add(where)
+	q.firstRead = q.need.First()
 	outer := c.hoisted
 	c.hoisted = map[syntax.Expr]int{}
 	c.findHoistable(where)
@@ -71,7 +72,7 @@ func (c *compiler) findHoistable(e syntax.Expr) {
 	case *syntax.Unary:
 		c.findHoistable(node.Operand)
 	case *syntax.Select, *syntax.Path, *syntax.Call, *syntax.Cast, *syntax.Array:
-		if _, isConstant := folded(e); !isConstant && fixed(e) {
+		if _, isConstant := analyze.Folded(e); !isConstant && analyze.Fixed(e) {
 			c.hoisted[e] = len(c.hoisted)
 		}
 	}
@@ -127,11 +128,11 @@ func (q *query) planFor(tb *table, restricted bool) *tablePlan {
 	}
 	opaque := tb.opaque(restricted)
 	isPlain := func(e syntax.Expr) bool {
-		var reads fieldSet
-		reads.add(e)
-		return !slices.ContainsFunc(opaque, func(rule *fieldRule) bool { return reads.has(rule.root) })
+		var reads analyze.FieldSet
+		reads.Add(e)
+		return !slices.ContainsFunc(opaque, func(rule *fieldRule) bool { return reads.Has(rule.root) })
 	}
-	request := plan.Query{Table: tb.Table, Where: q.cond, Hint: q.hint, AnyOrder: q.anyOrder, Fixed: fixed}
+	request := plan.Query{Table: tb.Table, Where: q.cond, Hint: q.hint, AnyOrder: q.anyOrder, Fixed: analyze.Fixed}
 	request.Usable = func(ix *catalog.Index) bool {
 		if ix.Def.Count != nil {
 			return isPlain(ix.Def.Count.Where)

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/varodb/varo/auth"
+	"github.com/varodb/varo/sql/analyze"
 	"github.com/varodb/varo/sql/builtin"
 	"github.com/varodb/varo/sql/catalog"
 	"github.com/varodb/varo/sql/schema"
@@ -25,7 +26,7 @@ func (c *compiler) schemaStatement(e syntax.SchemaStatement) evalFunc {
 		}
 		return true
 	})
-	writes := mayWrite(e)
+	writes := analyze.MayWrite(e)
 	return func(t *Tx) (value.Value, error) {
 		if t.readOnly && writes {
 			return value.None, errWriteInReadOnly

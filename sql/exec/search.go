@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/varodb/varo/auth"
+	"github.com/varodb/varo/sql/analyze"
 	"github.com/varodb/varo/sql/index/fulltext"
 	"github.com/varodb/varo/sql/keys"
 	"github.com/varodb/varo/sql/syntax"
@@ -63,16 +64,16 @@ func (c *compiler) rankSearch(s *selection, e *syntax.Select) {
 		s.order, s.anyOrder = nil, false
 		return
 	}
-	if e.Order == nil || e.Order.Random || e.Group != nil || mayWrite(e) {
+	if e.Order == nil || e.Order.Random || e.Group != nil || analyze.MayWrite(e) {
 		return
 	}
 	// Equal scores come in the order of their ids.
 	terms := e.Order.Terms
-	if last := terms[len(terms)-1]; len(terms) == 2 && !last.Descending && syntax.Print(sourceExpr(&e.Projection, last.Path)) == "id" {
+	if last := terms[len(terms)-1]; len(terms) == 2 && !last.Descending && syntax.Print(analyze.SourceExpr(&e.Projection, last.Path)) == "id" {
 		terms = terms[:1]
 	}
-	score, ok := sourceExpr(&e.Projection, terms[0].Path).(*syntax.Call)
-	if ok && len(terms) == 1 && terms[0].Descending && score.Name == "search::score" && len(score.Args) == 1 && fixed(score.Args[0]) {
+	score, ok := analyze.SourceExpr(&e.Projection, terms[0].Path).(*syntax.Call)
+	if ok && len(terms) == 1 && terms[0].Descending && score.Name == "search::score" && len(score.Args) == 1 && analyze.Fixed(score.Args[0]) {
 		s.search.rankedBy = c.value(score.Args[0])
 	}
 }
@@ -123,10 +124,10 @@ func (t *Tx) mayRead(s *scan, ix *index) bool {
 	if !ix.whole() || s.hint != nil && !slices.Contains(s.hint.Names, ix.Name) {
 		return false
 	}
-	var reads fieldSet
-	reads.add(ix.Columns[0])
+	var reads analyze.FieldSet
+	reads.Add(ix.Columns[0])
 	return !slices.ContainsFunc(s.table.opaque(t.restricted(auth.View)), func(rule *fieldRule) bool {
-		return reads.has(rule.root) || rule.root == "id"
+		return reads.Has(rule.root) || rule.root == "id"
 	})
 }
 

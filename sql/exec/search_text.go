@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"unicode/utf8"
 
+	"github.com/varodb/varo/sql/analyze"
 	"github.com/varodb/varo/sql/index/fulltext"
 	"github.com/varodb/varo/sql/index/fulltext/analysis"
 	"github.com/varodb/varo/sql/keys"
@@ -31,7 +32,7 @@ type matchLink struct {
 }
 
 func (c *compiler) newMatch(e *syntax.Match) *match {
-	m := &match{Match: e, field: c.expr(e.Left), query: c.expr(e.Right), fixed: fixed(e.Right), column: columnName(e.Left)}
+	m := &match{Match: e, field: c.expr(e.Left), query: c.expr(e.Right), fixed: analyze.Fixed(e.Right), column: columnName(e.Left)}
 	if path, ok := e.Left.(*syntax.Path); ok {
 		for i, part := range path.Parts {
 			if _, isField := part.(*syntax.FieldPart); isField && (i > 0 || path.Start != nil) {

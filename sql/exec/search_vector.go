@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/varodb/varo/sql/analyze"
 	"github.com/varodb/varo/sql/builtin"
 	"github.com/varodb/varo/sql/index/topk"
 	"github.com/varodb/varo/sql/index/vector"
@@ -54,10 +55,10 @@ type nearestRun struct {
 
 func (c *compiler) newNearest(e *syntax.Nearest) *nearest {
 	n := &nearest{Nearest: e, field: c.expr(e.Left), query: c.expr(e.Right), column: columnName(e.Left)}
-	if names, ok := fieldNames(e.Left); ok && len(names) == 1 {
+	if names, ok := analyze.FieldNames(e.Left); ok && len(names) == 1 {
 		n.plainField = names[0]
 	}
-	if usesRow(e.Right) {
+	if analyze.UsesRow(e.Right) {
 		n.query = failing(errors.New("the right side of <|k|> may not depend on the row"))
 	}
 	return n

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/varodb/varo/sql/analyze"
 	"github.com/varodb/varo/sql/catalog"
 	"github.com/varodb/varo/sql/fault"
 	"github.com/varodb/varo/sql/syntax"
@@ -68,8 +69,8 @@ type table struct {
 	computed    []*fieldRule // Each after those it reads.
 	hidden      []*fieldRule // Those that not everyone may select.
 	// guardsRead is what the permissions to select may read from a row.
-	guardsRead fieldSet
-	shape      *shape // The fields that a schemafull table allows.
+	guardsRead analyze.FieldSet
+	shape      *catalog.Shape // The fields that a schemafull table allows.
 
 	references []*referenceField
 	indexes    []*index
@@ -83,7 +84,7 @@ func (c *compiler) table(db *database, def *catalog.Table) *table {
 	if tb.feed == nil {
 		tb.feed = db.ChangeFeed
 	}
-	tb.guardsRead.add(def.Def.Permissions.Select.Where)
+	tb.guardsRead.Add(def.Def.Permissions.Select.Where)
 	for _, field := range def.Fields {
 		rule := c.fieldRule(field, def.Fields)
 		if rule.computed != nil {
@@ -93,7 +94,7 @@ func (c *compiler) table(db *database, def *catalog.Table) *table {
 		}
 		if !rule.permissions.selecting.full {
 			tb.hidden = append(tb.hidden, rule)
-			tb.guardsRead.add(field.Def.Permissions.Select.Where)
+			tb.guardsRead.Add(field.Def.Permissions.Select.Where)
 		}
 		if field.Def.Reference != nil {
 			tb.references = append(tb.references, c.referenceField(field))
@@ -101,7 +102,7 @@ func (c *compiler) table(db *database, def *catalog.Table) *table {
 	}
 	tb.computed = inDependencyOrder(tb.computed)
 	if def.Def.Schemafull {
-		tb.shape = shapeOf(def)
+		tb.shape = def.Shape()
 	}
 	for _, ix := range def.Indexes {
 		tb.indexes = append(tb.indexes, c.index(ix))

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/varodb/varo/auth"
+	"github.com/varodb/varo/sql/analyze"
 	"github.com/varodb/varo/sql/graph"
 	"github.com/varodb/varo/sql/syntax"
 	"github.com/varodb/varo/sql/value"
@@ -264,7 +265,7 @@ func (t *Tx) appendAdjacent(reached []value.Value, db *database, node *value.Rec
 	return reached, nil
 }
 
-var edgeEnds = &fieldSet{names: []string{"in", "out"}}
+var edgeEnds = &analyze.FieldSet{Names: []string{"in", "out"}}
 
 // visibleEdge returns the record of node if it is an edge that the caller may see.
 func (t *Tx) visibleEdge(db *database, node *value.RecordID) (value.Value, error) {
@@ -306,7 +307,7 @@ func (t *Tx) keepVisible(ids []value.Value, from int, field string) ([]value.Val
 	}
 	kept := ids[:from]
 	for _, id := range ids[from:] {
-		row, err := t.follow(id.Record(), &fieldSet{})
+		row, err := t.follow(id.Record(), &analyze.FieldSet{})
 		if err != nil {
 			return nil, err
 		}

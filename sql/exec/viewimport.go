@@ -7,6 +7,7 @@ import (
 
 	"github.com/varodb/varo/auth"
 	"github.com/varodb/varo/sql/aggregate"
+	"github.com/varodb/varo/sql/analyze"
 	"github.com/varodb/varo/sql/schema"
 	"github.com/varodb/varo/sql/syntax"
 	"github.com/varodb/varo/sql/value"
@@ -72,12 +73,12 @@ func groupTotals(query *syntax.Select, g *grouping, row value.Value) (totals []v
 			continue
 		}
 		call, isCall := column.Expr.(*syntax.Call)
-		if !isCall || aggregate.Lookup(call.Name) == nil || slices.ContainsFunc(call.Args, hasAggregate) {
+		if !isCall || aggregate.Lookup(call.Name) == nil || slices.ContainsFunc(call.Args, analyze.HasAggregate) {
 			return nil, 0, false
 		}
 		name := call.Name
 		if column.Alias != nil {
-			name, _ = firstField(column.Alias.Parts)
+			name, _ = analyze.FirstField(column.Alias.Parts)
 		}
 		total := row.Get(name)
 		switch call.Name {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/varodb/varo/auth"
+	"github.com/varodb/varo/sql/analyze"
 	"github.com/varodb/varo/sql/fault"
 	"github.com/varodb/varo/sql/spill"
 	"github.com/varodb/varo/sql/syntax"
@@ -76,12 +77,12 @@ func (t *Tx) tableToFill(name string) (*table, error) {
 
 // rowToChange returns the stored row of a change as its statement's expressions
 // see it, or NONE if guard refuses the change.
-func (w *writer) rowToChange(ch *change, guard *permission, need *fieldSet) (value.Value, error) {
+func (w *writer) rowToChange(ch *change, guard *permission, need *analyze.FieldSet) (value.Value, error) {
 	tb := ch.table
 	if !w.restricted(auth.Edit) {
 		return w.withComputed(tb, ch.before, need)
 	}
-	whole, err := w.judged(tb, ch.before, allFields)
+	whole, err := w.judged(tb, ch.before, analyze.AllFields)
 	if err != nil {
 		return value.None, err
 	}
@@ -144,7 +145,7 @@ func (w *writer) save(ch *change, d *data, operands []value.Value) (err error) {
 		}
 	}
 	if w.restricted(auth.Edit) {
-		after, err := w.judged(ch.table, ch.after, allFields)
+		after, err := w.judged(ch.table, ch.after, analyze.AllFields)
 		if err != nil {
 			return err
 		}

@@ -27,6 +27,7 @@ CREATE post:9 SET author = user:bo, topic = 'gone', stars = 4, tags = [], body =
 RELATE user:bo->likes:one->post:1;
 CREATE kind:-7, kind:text, kind:u'0190d9df-ac1b-7e6a-9a3b-1f0c2d4e5a6b', kind:[1.5, 'x', 2dec], kind:{ a: NULL };
 CREATE sample:all SET v = [NULL, true, -3, 1.5f, 2.25dec, 'é', 90s, d'2024-02-29T12:00:00.5Z', <bytes>'hi', (1.0, 2.0), user:ada, { a: [] }];
+CREATE sample:wide SET a = 1, b = 2, c = 3, d = 4, text = string::repeat('long enough for a directory ', 5), z = { y: 6 };
 sequence::nextval('ticket');
 DEFINE TABLE dropped;
 CREATE dropped:1;

@@ -5,6 +5,8 @@ SELECT VALUE id FROM kind
 --> [kind:-7, kind:text, kind:u'0190d9df-ac1b-7e6a-9a3b-1f0c2d4e5a6b', kind:[1.5f, 'x', 2dec], kind:{ a: NULL }]
 sample:all.v
 --> [NULL, true, -3, 1.5f, 2.25dec, 'é', 1m30s, d'2024-02-29T12:00:00.5Z', b"6869", (1.0, 2.0), user:ada, { a: [] }]
+[sample:wide.c, sample:wide.z.y, sample:wide.e]
+--> [3, 6, NONE]
 (INFO FOR DB).tables.keys()
 --> ['kind', 'likes', 'post', 'sample', 'starred', 'tally', 'topics', 'user']
 CREATE user:cy SET name = 'Ada'
@@ -27,8 +29,8 @@ SELECT VALUE id FROM starred
 --> [starred:1, starred:3]
 SHOW CHANGES FOR TABLE post SINCE 25 LIMIT 1
 --> [{ changes: [{ update: { author: user:bo, body: 'Running away', id: post:9, place: [9, 1], stars: 4, tags: [], topic: 'gone' } }], versionstamp: 25 }]
-SHOW CHANGES FOR TABLE post SINCE 33
---> [{ changes: [{ delete: { id: post:9 } }], versionstamp: 33 }]
+SHOW CHANGES FOR TABLE post SINCE 34
+--> [{ changes: [{ delete: { id: post:9 } }], versionstamp: 34 }]
 SELECT topic, posts, stars, best FROM topics
 --> [{ topic: 'go', posts: 2, stars: 7, best: 5 }, { topic: 'sql', posts: 1, stars: 4, best: 4 }]
 DELETE user:ada;

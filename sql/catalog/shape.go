@@ -1,26 +1,26 @@
-package exec
+package catalog
 
 import (
 	"slices"
 
-	"github.com/varodb/varo/sql/catalog"
 	"github.com/varodb/varo/sql/syntax"
 	"github.com/varodb/varo/sql/value"
 )
 
-// shape says which fields a value in a schemafull table may have.
-type shape struct {
-	fields map[string]*shape
-	every  *shape // Of each element, or of each field, when defined with * or an index.
+// Shape says which fields a value in a schemafull table may have.
+type Shape struct {
+	fields map[string]*Shape
+	every  *Shape // Of each element, or of each field, when defined with * or an index.
 	open   bool   // Its type decides, or lets anything pass.
 }
 
-func shapeOf(table *catalog.Table) *shape {
-	root := &shape{fields: map[string]*shape{"id": {open: true}}}
-	if table.Def.Type.Kind != syntax.TableNormal {
-		root.fields["in"], root.fields["out"] = &shape{}, &shape{}
+// Shape returns the fields that the table allows if it is schemafull.
+func (t *Table) Shape() *Shape {
+	root := &Shape{fields: map[string]*Shape{"id": {open: true}}}
+	if t.Def.Type.Kind != syntax.TableNormal {
+		root.fields["in"], root.fields["out"] = &Shape{}, &Shape{}
 	}
-	for _, field := range table.Fields {
+	for _, field := range t.Fields {
 		at := root
 		for _, part := range field.Path.Parts {
 			at = at.child(part)
@@ -30,19 +30,19 @@ func shapeOf(table *catalog.Table) *shape {
 	return root
 }
 
-func (s *shape) child(part syntax.Part) *shape {
+func (s *Shape) child(part syntax.Part) *Shape {
 	field, ok := part.(*syntax.FieldPart)
 	if !ok {
 		if s.every == nil {
-			s.every = &shape{}
+			s.every = &Shape{}
 		}
 		return s.every
 	}
 	if s.fields == nil {
-		s.fields = map[string]*shape{}
+		s.fields = map[string]*Shape{}
 	}
 	if s.fields[field.Name] == nil {
-		s.fields[field.Name] = &shape{}
+		s.fields[field.Name] = &Shape{}
 	}
 	return s.fields[field.Name]
 }
@@ -52,8 +52,8 @@ func hasBareObject(kind *value.Type) bool {
 	return kind != nil && (kind.Kind == value.TypeObject || hasBareObject(kind.Elem) || slices.ContainsFunc(kind.Members, hasBareObject))
 }
 
-// unknownField returns the path of a field in v that is not defined.
-func (s *shape) unknownField(v value.Value) (path string, found bool) {
+// UnknownField returns the path of a field in v that is not defined.
+func (s *Shape) UnknownField(v value.Value) (path string, found bool) {
 	switch {
 	case s == nil || s.open:
 	case v.IsList():
@@ -62,7 +62,7 @@ func (s *shape) unknownField(v value.Value) (path string, found bool) {
 			inner = s
 		}
 		for _, item := range v.Items() {
-			if path, found = inner.unknownField(item); found {
+			if path, found = inner.UnknownField(item); found {
 				return path, true
 			}
 		}
@@ -75,7 +75,7 @@ func (s *shape) unknownField(v value.Value) (path string, found bool) {
 			if inner == nil {
 				return field.Name, true
 			}
-			if path, found = inner.unknownField(field.Value); found {
+			if path, found = inner.UnknownField(field.Value); found {
 				return field.Name + "." + path, true
 			}
 		}
