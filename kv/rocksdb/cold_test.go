@@ -31,7 +31,7 @@ type coldRig struct {
 func eachColdRig(t *testing.T, test func(*coldRig)) {
 	for name, directIO := range map[string]bool{"buffered": false, "direct": true} {
 		t.Run(name, func(t *testing.T) {
-			r := &coldRig{T: t, opts: Options{ColdDir: t.TempDir(), HotBytes: MinHotBytes, DirectIO: directIO, ColdStats: new(coldcache.Stats)}}
+			r := &coldRig{T: t, opts: Options{ColdDir: t.TempDir(), HotBytes: 2 * MinHotBytes, DirectIO: directIO, ColdStats: new(coldcache.Stats)}}
 			r.opts.Dir = t.TempDir()
 			r.start()
 			defer func() { r.check(r.Close()) }()

@@ -33,6 +33,12 @@ const (
 	// Level 0 is compacted when it has this many files, each a memtable.
 	level0Files = 4
 	cacheName   = "cold.cache"
+	// The cache gets one part in cacheShare. It holds a hot record with all its
+	// neighbours in the block, where a level holds it alone.
+	cacheShare = 4
+	// A cold read costs its latency whatever its size, so a scan that leaves its
+	// first block takes a large step.
+	coldReadahead = "block_based_table_factory={num_file_reads_for_auto_readahead=1;initial_auto_readahead_size=32768}"
 )
 
 // tiers is the state of a store whose lower levels are on another volume.
@@ -53,9 +59,15 @@ func (b *backend) configureTiers(hotDir string, opts Options) error {
 	if err := storedir.Create(coldDir); err != nil {
 		return err
 	}
+	tuned, err := grocksdb.GetOptionsFromString(b.options, coldReadahead)
+	if err != nil {
+		return classify(err)
+	}
+	b.options.Destroy()
+	b.options = tuned
 	// The cache's index is paid for by the block cache, and may take a third of it.
 	blockCacheBytes := b.blockCache.GetCapacity()
-	pages := min(opts.HotBytes/2/coldcache.PageBytes, int64(blockCacheBytes/3/coldcache.IndexBytesPerPage))
+	pages := min(opts.HotBytes/cacheShare/coldcache.PageBytes, int64(blockCacheBytes/3/coldcache.IndexBytesPerPage))
 	b.blockCache.SetCapacity(blockCacheBytes - uint64(pages)*coldcache.IndexBytesPerPage)
 	cache := coldcache.New(coldcache.Options{
 		Path: filepath.Join(opts.Dir, cacheName), Bytes: pages * coldcache.PageBytes, DirectIO: opts.DirectIO, Stats: opts.ColdStats,
