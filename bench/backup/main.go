@@ -45,11 +45,11 @@ func main() {
 	flag.DurationVar(&o.ycsbDuration, "ycsb-duration", 30*time.Second, "how long each YCSB workload runs on each layout")
 	flag.IntVar(&o.clients, "clients", 32, "concurrent clients of sustained writes, and of a warm-up")
 	flag.IntVar(&o.ycsbClients, "ycsb-clients", 4, "concurrent clients of YCSB")
-	flag.IntVar(&o.warmUp, "warm-up", 300_000, "records that each YCSB workload reads before it is timed")
+	flag.IntVar(&o.warmUp, "warm-up", 200_000, "records that each YCSB workload reads before it is timed")
 	flag.StringVar(&o.loaded, "loaded", "", "`directory` that keeps the loaded stores for later runs (default: a temporary folder)")
 	flag.IntVar(&o.dataMB, "data", 2000, "how much text to import and restore, in `MB`")
 	flag.IntVar(&o.hotMiB, "hot", 128, "the hot tier, in `MiB`; the data is ten times that")
-	flag.IntVar(&o.cacheMiB, "cache", 64, "the caches of a store that is measured without a server, in `MiB`")
+	flag.IntVar(&o.cacheMiB, "cache", 13, "the caches of a store that is measured without a server, in `MiB`; the default is a tenth of the hot tier")
 	flag.Parse()
 	if err := o.run(strings.Split(*names, ",")); err != nil {
 		log.Fatal(err)

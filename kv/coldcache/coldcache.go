@@ -13,6 +13,7 @@ import (
 	"io/fs"
 	"math"
 	"os"
+	"sync/atomic"
 	"unsafe"
 )
 
@@ -21,7 +22,7 @@ const PageBytes = 4 << 10
 
 // IndexBytesPerPage is about the most memory that a page of capacity takes: its
 // slot, its entry in a map and its frequency counters.
-const IndexBytesPerPage = 56
+const IndexBytesPerPage = 64
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
@@ -39,10 +40,11 @@ type Options struct {
 
 // Cache is safe for concurrent use.
 type Cache struct {
-	path  string
-	disk  *os.File // Nil if it could not be created.
-	index *index
-	stats *Stats
+	path   string
+	disk   *os.File // Nil if it could not be created.
+	index  *index
+	stats  *Stats
+	opened atomic.Uint32 // Numbers the files.
 }
 
 // New returns an empty cache. If its file cannot be created or written, as on

@@ -26,11 +26,16 @@ type File struct {
 
 // Open starts to cache a file of the given size, which must never change.
 func (c *Cache) Open(slow io.ReaderAt, size int64) *File {
-	return &File{cache: c, slow: slow, size: size, id: c.index.addFile(), tailStart: size}
+	return &File{cache: c, slow: slow, size: size, id: fileID(c.opened.Add(1)), tailStart: size}
 }
 
 // Close frees the file's pages. No read may be under way.
-func (f *File) Close() { f.cache.index.removeFile(f.id) }
+func (f *File) Close() {
+	const batch = 1024 // Reads of other files wait for no more than this.
+	for number := int64(0); number*PageBytes < f.size; number += batch {
+		f.cache.index.remove(page{f.id, uint32(number)}, batch)
+	}
+}
 
 // ReadAt implements io.ReaderAt.
 func (f *File) ReadAt(p []byte, offset int64) (int, error) {

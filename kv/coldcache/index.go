@@ -52,36 +52,28 @@ type index struct {
 	free      freeSlots
 	hand      int
 	keptPages int
-	files     map[fileID]map[uint32]uint32 // Gives the slot of each page number.
-	lastFile  fileID
-	reads     frequencies
+	// slotOf is one map, since a map for each file would keep its largest size.
+	slotOf map[page]uint32
+	reads  frequencies
 }
 
 func newIndex(capacity int, usedPages *atomic.Int64) *index {
 	return &index{
 		capacity: capacity, usedPages: usedPages, slots: make([]slot, 0, capacity),
-		files: make(map[fileID]map[uint32]uint32), reads: newFrequencies(capacity),
+		slotOf: make(map[page]uint32), reads: newFrequencies(capacity),
 	}
 }
 
-func (x *index) addFile() fileID {
+// remove frees the slots of consecutive pages, which are not pinned.
+func (x *index) remove(first page, count int) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	for x.lastFile++; x.lastFile == 0 || x.files[x.lastFile] != nil; {
-		x.lastFile++
+	for i := range count {
+		if at, cached := x.slotOf[first.plus(i)]; cached {
+			x.vacate(at)
+			heap.Push(&x.free, at)
+		}
 	}
-	x.files[x.lastFile] = make(map[uint32]uint32)
-	return x.lastFile
-}
-
-func (x *index) removeFile(id fileID) {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	for _, at := range x.files[id] {
-		x.vacate(at)
-		heap.Push(&x.free, at)
-	}
-	delete(x.files, id)
 }
 
 // pin counts a read of consecutive pages. If it has them all, it fills places
@@ -92,9 +84,8 @@ func (x *index) pin(first page, places []place) bool {
 	for i := range places {
 		x.reads.add(first.plus(i))
 	}
-	cached := x.files[first.file]
 	for i := range places {
-		at, ok := cached[first.plus(i).number]
+		at, ok := x.slotOf[first.plus(i)]
 		if !ok {
 			return false
 		}
@@ -136,7 +127,7 @@ func (x *index) reserve(first page, places []place, isTail bool) {
 	defer x.mu.Unlock()
 	for i := range places {
 		places[i].slot = noSlot
-		if _, cached := x.files[first.file][first.plus(i).number]; cached {
+		if _, cached := x.slotOf[first.plus(i)]; cached {
 			continue
 		}
 		if at := x.emptySlot(first.plus(i), isTail); at != noSlot {
@@ -149,15 +140,14 @@ func (x *index) reserve(first page, places []place, isTail bool) {
 func (x *index) publish(first page, places []place, isTail bool) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	cached := x.files[first.file]
 	for i, at := range places {
 		p := first.plus(i)
-		if _, present := cached[p.number]; !present && at.slot != noSlot {
-			cached[p.number] = at.slot
+		if _, present := x.slotOf[p]; !present && at.slot != noSlot {
+			x.slotOf[p] = at.slot
 			x.slots[at.slot].page, x.slots[at.slot].checksum = p, at.checksum
 			x.usedPages.Add(1)
 		}
-		if at, present := cached[p.number]; present && isTail && x.mayKeep() && !x.slots[at].kept {
+		if at, present := x.slotOf[p]; present && isTail && x.mayKeep() && !x.slots[at].kept {
 			x.slots[at].kept = true
 			x.keptPages++
 		}
@@ -201,7 +191,7 @@ func (x *index) vacate(at uint32) {
 	if s.kept {
 		x.keptPages--
 	}
-	delete(x.files[s.page.file], s.page.number)
+	delete(x.slotOf, s.page)
 	x.usedPages.Add(-1)
 	*s = slot{pins: s.pins}
 }
