@@ -1,6 +1,6 @@
 FROM mambaorg/micromamba:2 AS micromamba
 
-FROM golang:1.26-bookworm AS build
+FROM golang:1.27-bookworm AS build
 RUN apt-get update \
  && apt-get install -y --no-install-recommends libzstd-dev liblz4-dev libsnappy-dev zlib1g-dev \
  && rm -rf /var/lib/apt/lists/*

@@ -75,7 +75,7 @@ test-clients: build $(CLIENTS)/node_modules
 	cd $(CLIENTS) && VARO_BIN=$(CURDIR)/bin/varo npm test
 else
 test-clients:
-	@echo "Skipping the JavaScript SDK's tests, which need Node.js 20." >&2
+	@echo "Skipping the JavaScript SDK's tests, which need Node.js 26." >&2
 endif
 
 console: $(CONSOLE)/node_modules
@@ -88,13 +88,13 @@ test-console: build $(CONSOLE)/node_modules
 	cd $(CONSOLE) && CHROMIUM="$(CHROMIUM)" VARO_BIN=$(CURDIR)/bin/varo npm test
 else
 test-console:
-	@echo "Skipping the console's tests, which need Node.js 20 and Chromium." >&2
+	@echo "Skipping the console's tests, which need Node.js 26 and Chromium." >&2
 endif
 
 GOLANGCI_LINT := .deps/bin/golangci-lint
 
 $(GOLANGCI_LINT):
-	GOFLAGS= GOBIN=$(CURDIR)/.deps/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+	GOFLAGS= GOBIN=$(CURDIR)/.deps/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.16.0
 
 lint: backend $(GOLANGCI_LINT) $(CLIENTS)/node_modules $(CONSOLE)/node_modules
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "Not formatted: $$unformatted" >&2; exit 1; }

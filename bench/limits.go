@@ -8,7 +8,7 @@ func limitSuite() *suite {
 	limit := func(name string, clients int, text string) *workload {
 		return &workload{
 			name: name, clients: clients, check: func(_ int, rows []row) error { return expectIDs(rows, nil) },
-			both: both{surql: func(n int) request { return surql("%s %d", text, n) }},
+			surql: func(n int) request { return surql("%s %d", text, n) },
 		}
 	}
 	return &suite{title: "limits", workloads: []*workload{

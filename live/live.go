@@ -13,8 +13,7 @@ package live
 import (
 	"context"
 	"time"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"github.com/varodb/varo/auth"
 	"github.com/varodb/varo/kv"

@@ -11,8 +11,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+	"uuid"
 
-	"github.com/google/uuid"
 	"go.uber.org/goleak"
 
 	"github.com/varodb/varo/auth"
@@ -115,10 +115,10 @@ type query struct {
 }
 
 func seeing(project func(context.Context, *live.Event) (live.Sight, error)) query {
-	return query{View: live.View{Project: project}}
+	return query{Project: project}
 }
 
-func sharing(key string) query { return query{View: live.View{ShareKey: key}} }
+func sharing(key string) query { return query{ShareKey: key} }
 
 func (f *fixture) subscribe(q query) (*listener, *live.Subscription) {
 	l := &listener{id: uuid.New(), room: -1, first: make(chan struct{}), killed: make(chan struct{})}
@@ -191,7 +191,7 @@ func TestNothingArrivesBeforeStart(t *testing.T) {
 
 func TestAnIdleSubscribersCursorMovesOn(t *testing.T) {
 	f := newFixture(t)
-	idle := query{Marks: true, View: live.View{Feed: 1, Equal: &live.Equality{Field: "n", Value: value.Int(9)}}}
+	idle := query{Marks: true, Feed: 1, Equal: &live.Equality{Field: "n", Value: value.Int(9)}}
 	l := f.listen(idle)
 	<-l.first
 	f.hub.AdvanceCursors()
@@ -210,7 +210,7 @@ func TestASubscriberThatOutlivesTheFeedIsTold(t *testing.T) {
 	f := newFixture(t)
 	f.write(1, value.Int(1))
 	f.check(f.store.Update(context.Background(), func(tx kv.Txn) error { return feed.Trim(tx, table, feed.StampOf(1)) }))
-	l := f.listen(query{Since: feed.CursorAfter(1, 0), View: live.View{Feed: 1}})
+	l := f.listen(query{Since: feed.CursorAfter(1, 0), Feed: 1})
 	<-l.killed
 	f.expect(l, "KILLED the cursor has expired: the changes that follow it have outlived the table's CHANGEFEED")
 }
@@ -220,13 +220,12 @@ func TestOnlyMatchingGroupsAreAskedAndOnlyOnce(t *testing.T) {
 	var calls atomic.Int32
 	var listeners []*listener
 	for i := range 1000 {
-		listeners = append(listeners, f.listen(query{View: live.View{
+		listeners = append(listeners, f.listen(query{
 			Equal: &live.Equality{Field: "n", Value: value.Int(int64(i / 10))}, ShareKey: fmt.Sprint(i / 10),
 			Project: func(ctx context.Context, e *live.Event) (live.Sight, error) {
 				calls.Add(1)
 				return projectN(ctx, e)
-			},
-		}}))
+			}}))
 	}
 	f.write(1, value.Float(5))
 	for i, l := range listeners {

@@ -43,7 +43,7 @@ func (f *fixture) create(ids ...int64) {
 // listenFor listens with a feed, and the channel closes when it has heard count changes.
 func (f *fixture) listenFor(count int) (*listener, <-chan struct{}) {
 	done := make(chan struct{})
-	l, subscription := f.subscribe(query{View: live.View{Feed: 1}})
+	l, subscription := f.subscribe(query{Feed: 1})
 	l.onChange = func() {
 		if len(l.heard) == count {
 			close(done)

@@ -8,9 +8,9 @@ import (
 	"math"
 	"reflect"
 	"time"
+	"uuid"
 
 	"github.com/fxamacker/cbor/v2"
-	"github.com/google/uuid"
 )
 
 // The tags of the protocol.

@@ -7,8 +7,7 @@ import (
 	"iter"
 	"regexp"
 	"strings"
-
-	"github.com/google/uuid"
+	"uuid"
 )
 
 // Action is what happened to a record.

@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"uuid"
 
 	"github.com/fxamacker/cbor/v2"
-	"github.com/google/uuid"
 )
 
 // RecordID names a record. The zero RecordID is sent as NONE, so that a struct

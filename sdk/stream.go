@@ -10,8 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"sync"
-
-	"github.com/google/uuid"
+	"uuid"
 )
 
 // notification is a change as it arrives. Its reader decodes the rest.

@@ -6,8 +6,7 @@ import (
 	"fmt"
 	"sync/atomic"
 	"time"
-
-	"github.com/google/uuid"
+	"uuid"
 )
 
 // ErrTxDone says that a transaction has already been committed or cancelled.

@@ -6,9 +6,9 @@ import (
 	"math"
 	"testing"
 	"time"
+	"uuid"
 
 	"github.com/fxamacker/cbor/v2"
-	"github.com/google/uuid"
 	"pgregory.net/rapid"
 
 	"github.com/varodb/varo/sdk"

@@ -5,15 +5,14 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"github.com/varodb/varo/sql/value"
 )
 
 // serveAPI passes a request to the handler that DEFINE API gave its path.
 func serveAPI(x *httpCall) error {
-	x.Header().Set("X-Surreal-Request-Id", uuid.NewString())
+	x.Header().Set("X-Surreal-Request-Id", uuid.New().String())
 	request, err := x.apiRequest()
 	if err != nil {
 		return err

@@ -269,7 +269,7 @@ const maxPooledBytes = 4 << 20
 func newBuffer(pool *sync.Pool, f format) *buffer {
 	b, ok := pool.Get().(*buffer)
 	if !ok {
-		b = &buffer{encoder: encoder{buf: make([]byte, 0, 1024)}, pool: pool}
+		b = &buffer{buf: make([]byte, 0, 1024), pool: pool}
 	}
 	b.encoder, b.start = encoder{format: f, buf: b.buf[:0]}, 0
 	return b

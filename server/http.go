@@ -14,8 +14,7 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"github.com/varodb/varo/kv/budget"
 	"github.com/varodb/varo/sql"
@@ -101,7 +100,7 @@ func (s *Server) serveRoute(route *route, w http.ResponseWriter, r *http.Request
 		w.Header().Set("Server", "Varo")
 		w.Header().Set("Surreal-Version", "surrealdb/"+CompatibleVersion)
 	}
-	w.Header().Set("X-Request-Id", cmp.Or(r.Header.Get("X-Request-Id"), uuid.NewString()))
+	w.Header().Set("X-Request-Id", cmp.Or(r.Header.Get("X-Request-Id"), uuid.New().String()))
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	x := &httpCall{ResponseWriter: w, request: r, status: http.StatusOK}
 	x.client = client{server: s, ctx: r.Context(), attached: &s.httpSessions, tally: s.metrics.Calls.Tally()}

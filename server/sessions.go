@@ -5,8 +5,7 @@ import (
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"github.com/varodb/varo/auth"
 	"github.com/varodb/varo/sql"

@@ -5,8 +5,7 @@ import (
 	"maps"
 	"sync"
 	"time"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"github.com/varodb/varo/sql"
 	"github.com/varodb/varo/sql/fault"

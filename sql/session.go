@@ -7,8 +7,7 @@ import (
 	"maps"
 	"sync"
 	"sync/atomic"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"github.com/varodb/varo/auth"
 	"github.com/varodb/varo/kv/budget"

@@ -27,7 +27,7 @@ type bench struct {
 }
 
 func main() {
-	b := bench{Options: harness.Options{MemoryMiB: 1024}, workloads: workloads}
+	b := bench{MemoryMiB: 1024, workloads: workloads}
 	b.DefineFlags()
 	flag.IntVar(&b.statements, "statements", 1000, "the most statements that one client is timed on")
 	flag.IntVar(&b.clients, "clients", 48, "connections, over all nodes, while throughput is measured")

@@ -25,7 +25,7 @@ type options struct {
 }
 
 func main() {
-	o := options{Options: harness.Options{MemoryMiB: 4096}}
+	o := options{MemoryMiB: 4096}
 	o.DefineFlags()
 	flag.StringVar(&o.store, "store", "rocksdb", "Varo's store: rocksdb or memory")
 	flag.StringVar(&o.only, "workloads", "", "run only the workloads whose names match this `regexp`")

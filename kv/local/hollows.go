@@ -26,7 +26,7 @@ type hollows struct {
 // first returns the first hollow that ends at or after key.
 func (h *hollows) first(key []byte) (found hollow, ok bool) {
 	if h.tree != nil {
-		h.tree.Ascend(hollow{Span: Span{End: key}}, func(item hollow) bool {
+		h.tree.Ascend(hollow{End: key}, func(item hollow) bool {
 			found, ok = item, true
 			return false
 		})

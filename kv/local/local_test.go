@@ -91,7 +91,7 @@ func TestHugeScanLeavesTheCache(t *testing.T) {
 	scan("hot", 100)
 	scan("cold", 5000)
 	if hits := scan("hot", 100); hits < 100 || c.leaves.bytes.Load() > c.budgetBytes {
-		t.Fatalf("%d hot leaves remain, and the cache holds %d bytes", hits, c.leaves.bytes)
+		t.Fatalf("%d hot leaves remain, and the cache holds %d bytes", hits, c.leaves.bytes.Load())
 	}
 }
 

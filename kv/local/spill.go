@@ -87,7 +87,7 @@ func (w *writeSet) distinct(older, newer uint64) bool {
 // spillWrites moves w's writes to disk. After an error w reads as before.
 func (s *Store) spillWrites(w *writeSet) error {
 	if w.spilled == nil {
-		w.spilled = &spilled{Stack: spill.Stack{Dir: s.bulkDir(), Cache: &s.spillCache, Distinct: w.distinct}}
+		w.spilled = &spilled{Dir: s.bulkDir(), Cache: &s.spillCache, Distinct: w.distinct}
 	}
 	var ranges []write
 	for _, entry := range w.log {

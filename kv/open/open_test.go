@@ -14,7 +14,7 @@ import (
 
 func TestParse(t *testing.T) {
 	in := func(dir string, sync time.Duration) rocksdb.Options {
-		return rocksdb.Options{Options: local.Options{Dir: dir, SyncInterval: sync}}
+		return rocksdb.Options{Dir: dir, SyncInterval: sync}
 	}
 	for _, c := range []struct {
 		url, defaultSync string
@@ -26,7 +26,7 @@ func TestParse(t *testing.T) {
 		{"mem:data", "never", storedir.Memory, in("data", local.SyncNever)},
 		{"mem:///a b/c?sync=every", "never", storedir.Memory, in("/a b/c", 0)},
 		{"rocksdb:/data?sync=2s", "", storedir.RocksDB, in("/data", 2*time.Second)},
-		{"rocksdb://data?direct-io=true", "", storedir.RocksDB, rocksdb.Options{Options: local.Options{Dir: "data"}, DirectIO: true}},
+		{"rocksdb://data?direct-io=true", "", storedir.RocksDB, rocksdb.Options{Dir: "data", DirectIO: true}},
 	} {
 		kind, got, err := parse(c.url, Options{Sync: c.defaultSync})
 		if err != nil || kind != c.kind || got.Dir != c.want.Dir || got.SyncInterval != c.want.SyncInterval || got.DirectIO != c.want.DirectIO {

@@ -63,7 +63,7 @@ func BenchmarkTuning(b *testing.B) {
 			options, err := grocksdb.GetOptionsFromString(db.options, variant.options)
 			check(b, err)
 			db.options = options
-			check(b, db.open(Options{Options: local.Options{Dir: b.TempDir()}}))
+			check(b, db.open(Options{Dir: b.TempDir()}))
 			defer func() { check(b, db.Close()) }()
 			measureLoad(b, db, rows)
 			measureReads(b, db, rows)
@@ -129,7 +129,7 @@ func BenchmarkBatchSize(b *testing.B) {
 		for name, writeSetBytes := range map[string]int64{"log": 1 << 30, "ingest": int64(rows) * 800} {
 			b.Run(fmt.Sprint(rows, "/", name), func(b *testing.B) {
 				const total = 200_000
-				store, err := Open(Options{Options: local.Options{Dir: filepath.Join(b.TempDir(), "store"), WriteSetBytes: writeSetBytes}})
+				store, err := Open(Options{Dir: filepath.Join(b.TempDir(), "store"), WriteSetBytes: writeSetBytes})
 				check(b, err)
 				random, start := rand.New(rand.NewPCG(1, 2)), time.Now()
 				for from := 0; from < total; from += rows {

@@ -8,8 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"github.com/varodb/varo/kv"
 )
@@ -73,7 +72,7 @@ func Open(backend Backend, options Options) (*Store, error) {
 	options.CacheBytes = cmp.Or(options.CacheBytes, defaultCacheBytes)
 	options.WriteSetBytes = cmp.Or(options.WriteSetBytes, defaultWriteSetBytes)
 	s := &Store{
-		backend: backend, options: options, id: uuid.Must(uuid.NewV7()), wake: make(chan struct{}, 1), head: &commit{},
+		backend: backend, options: options, id: uuid.NewV7(), wake: make(chan struct{}, 1), head: &commit{},
 		cache: cache{maxBytes: options.CacheBytes / 2}, pins: map[uint64]int{}, watchers: map[*watcher]struct{}{},
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"uuid"
 
-	"github.com/google/uuid"
 	"github.com/tidwall/btree"
 
 	"github.com/varodb/varo/kv"

@@ -9,8 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"github.com/varodb/varo/kv"
 )
@@ -158,7 +157,7 @@ func (t *txn) try(attempt func(kv.Txn) error, own *reservation) (took time.Durat
 // reserve renews old, which may be nil, and adds reads to it.
 func (s *Store) reserve(old *reservation, reads spans, lasts time.Duration) (*reservation, error) {
 	if old == nil {
-		id := uuid.Must(uuid.NewV7())
+		id := uuid.NewV7()
 		old = &reservation{ID: id[:]}
 	}
 	r := &reservation{ID: old.ID, Reads: slices.Concat(old.Reads, reads).bounded(), Lasts: lasts, Try: old.Try + 1}

@@ -3,7 +3,6 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { test } from 'node:test';
 import { CborCodec, DateTime, RecordId, Table } from 'surrealdb';
-import WebSocket from 'ws';
 import { connect, hasRocksDB, listen, patience, root, start, temporaryFolder } from './varo.js';
 
 /** @typedef {import('surrealdb').Surreal} Surreal */
@@ -148,13 +147,14 @@ async function testMistakes(t, store) {
   }
 
   const socket = new WebSocket(`ws://${server.address}/rpc`, 'cbor');
-  t.after(() => socket.terminate());
+  socket.binaryType = 'arraybuffer';
+  t.after(() => socket.close());
   await once(socket, 'open');
   const codec = new CborCodec({});
   const exchange = async (/** @type {Uint8Array} */ frame) => {
-    socket.send(frame);
+    socket.send(Uint8Array.from(frame));
     const [reply] = await once(socket, 'message');
-    return /** @type {any} */ (codec.decode(new Uint8Array(reply)));
+    return /** @type {any} */ (codec.decode(new Uint8Array(reply.data)));
   };
   await exchange(codec.encode({ id: 1, method: 'signin', params: [{ user: root.username, pass: root.password }] }));
   const whole = codec.encode({ id: 2, method: 'query', params: ['USE NS game DB dev; DELETE room'] });

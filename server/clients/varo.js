@@ -7,7 +7,6 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { Surreal } from 'surrealdb';
-import WebSocket from 'ws';
 
 /** @typedef {import('node:test').TestContext} TestContext */
 /** @typedef {{ address: string, kill: () => Promise<unknown> }} Server */
@@ -64,8 +63,7 @@ export async function start(t, store) {
  * @param {import('surrealdb').ConnectOptions} [options]
  */
 export async function connect(t, server, options) {
-  // Node.js 20 has no WebSocket of its own, and that of ws has other event types.
-  const db = new Surreal({ websocketImpl: /** @type {any} */ (WebSocket) });
+  const db = new Surreal();
   t.after(() => db.close());
   await db.connect(`ws://${server.address}/rpc`, { reconnect: false, ...options });
   return db;

@@ -6,8 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"time"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"github.com/varodb/varo/auth"
 	"github.com/varodb/varo/auth/token"
@@ -136,7 +135,7 @@ func newClaims(id *auth.Identity, lifetime syntax.Expr) (claims value.Fields) {
 	if expires := after(now, lifetime); !expires.IsZero() {
 		claims.Set("exp", value.Int(expires.Unix()))
 	}
-	for name, text := range map[string]string{"iss": "SurrealDB", "jti": uuid.NewString(), "ID": subject, "NS": id.Namespace, "DB": id.Database, "AC": id.Access} {
+	for name, text := range map[string]string{"iss": "SurrealDB", "jti": uuid.New().String(), "ID": subject, "NS": id.Namespace, "DB": id.Database, "AC": id.Access} {
 		if text != "" {
 			claims.Set(name, value.String(text))
 		}

@@ -9,8 +9,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"github.com/varodb/varo/sql/builtin"
 	"github.com/varodb/varo/sql/exec"
@@ -45,7 +44,7 @@ func Invoke(t *exec.Tx, path string, request value.Value) (value.Value, error) {
 
 // Serve answers {method, headers, query, body} with {status, headers, body}.
 func Serve(t *exec.Tx, path string, request value.Value) (value.Value, error) {
-	id, method := value.String(uuid.NewString()), "get"
+	id, method := value.String(uuid.New().String()), "get"
 	if given := request.Get("method"); !given.IsNone() {
 		method = strings.ToLower(given.RawString())
 	}

@@ -119,8 +119,7 @@ func (f *Func) Call(env Env, args []value.Value) (value.Value, error) {
 	}
 	result, err := f.body(env, args)
 	if err != nil {
-		var reason badArguments
-		if errors.As(err, &reason) {
+		if reason, ok := errors.AsType[badArguments](err); ok {
 			err = f.reject("%s", reason)
 		}
 		return value.None, err

@@ -214,7 +214,7 @@ type cell struct {
 }
 
 func wholeGlobe() cell {
-	return cell{Bound: orb.Bound{Min: orb.Point{-180, -90}, Max: orb.Point{180, 90}}}
+	return cell{Min: orb.Point{-180, -90}, Max: orb.Point{180, 90}}
 }
 
 func (c *cell) halve(upper bool) {

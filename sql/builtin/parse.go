@@ -7,9 +7,9 @@ import (
 	"sync"
 	"unicode"
 	"unicode/utf8"
+	"uuid"
 
 	"github.com/Masterminds/semver/v3"
-	"github.com/google/uuid"
 	"github.com/nlnwa/whatwg-url/url"
 	"github.com/oklog/ulid/v2"
 
@@ -38,7 +38,7 @@ func init() {
 		{"semver", "a semantic version", "('1.2.3-rc.1') => true", parses(semver.StrictNewVersion)},
 		{"ulid", "a ULID", "('01ARZ3NDEKTSV4RRFFQ69G5FAV') => true", parses(ulid.ParseStrict)},
 		{"url", "an absolute URL", "('example.com') => false", parses(url.Parse)},
-		{"uuid", "a UUID", "('00000000-0000-0000-0000-000000000001') => true", func(s string) bool { return uuid.Validate(s) == nil }},
+		{"uuid", "a UUID", "('00000000-0000-0000-0000-000000000001') => true", func(s string) bool { _, err := uuid.Parse(s); return err == nil }},
 	} {
 		declare("string::is_"+q.name+"(text string) bool", "Whether the text is "+q.form+".", q.example,
 			func(_ Env, a []value.Value) (value.Value, error) { return value.Bool(q.holds(a[0].Str())), nil })

@@ -7,8 +7,8 @@ import (
 	"math/rand/v2"
 	"sync"
 	"time"
+	"uuid"
 
-	"github.com/google/uuid"
 	"github.com/oklog/ulid/v2"
 
 	"github.com/varodb/varo/sql/value"
@@ -57,8 +57,7 @@ func init() {
 	declare("rand::uuid(time? datetime) uuid", "A UUID of version 7, which sorts by the time given or else by now.",
 		"().is_uuid() => true", func(_ Env, a []value.Value) (value.Value, error) {
 			if len(a) == 0 {
-				id, err := uuid.NewV7()
-				return value.UUID(id), err
+				return value.UUID(uuid.NewV7()), nil
 			}
 			// Both formats start with 48 bits of milliseconds.
 			id, err := newULID(a[0].Time())
@@ -67,8 +66,7 @@ func init() {
 		}).volatile().alias("rand::uuid::v7")
 	declare("rand::uuid::v4() uuid", "A wholly random UUID.",
 		"().is_uuid() => true", func(Env, []value.Value) (value.Value, error) {
-			id, err := uuid.NewRandom()
-			return value.UUID(id), err
+			return value.UUID(uuid.NewV4()), nil
 		}).volatile()
 	declare("rand::ulid(time? datetime) string", "A ULID, which sorts by the time given or else by now.",
 		"().is_ulid() => true", func(_ Env, a []value.Value) (value.Value, error) {

@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"encoding/binary"
 	"math"
 	"math/bits"
 	"slices"
@@ -164,18 +165,24 @@ func afterEpoch(unit time.Duration) body {
 	}
 }
 
+// timeFromUUID reads the layouts of RFC 9562, section 5.
 func timeFromUUID(_ Env, a []value.Value) (value.Value, error) {
+	// Versions 1 and 6 count ticks of 100 ns from 15 October 1582.
+	const ticksPerSecond, secondsBefore1970 = 10_000_000, 12_219_292_800
 	id := a[0].UUID()
-	switch id.Version() {
+	head := binary.BigEndian.Uint64(id[:])
+	var ticks int64
+	switch id[6] >> 4 {
+	case 1:
+		ticks = int64(head&0xFFF<<48 | head>>16&0xFFFF<<32 | head>>32)
 	case 6:
-		// Move the 60 bits of time to where version 1 has them.
-		id = [16]byte{id[3]<<4 | id[4]>>4, id[4]<<4 | id[5]>>4, id[5]<<4 | id[6]&15, id[7],
-			id[1]<<4 | id[2]>>4, id[2]<<4 | id[3]>>4, 1<<4 | id[0]>>4, id[0]<<4 | id[1]>>4}
-	case 1, 7:
+		ticks = int64(head>>16<<12 | head&0xFFF)
+	case 7:
+		return datetime(time.UnixMilli(int64(head >> 16)))
 	default:
 		return value.None, invalid("the UUID must be of version 1, 6 or 7")
 	}
-	return datetime(time.Unix(id.Time().UnixTime()))
+	return datetime(time.Unix(ticks/ticksPerSecond-secondsBefore1970, ticks%ticksPerSecond*100))
 }
 
 // roundingTime asks goesUp about how far the time lies past a step.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/varodb/varo/sql/fault"
@@ -85,8 +86,8 @@ func (c *compiler) conditional(e *syntax.If) evalFunc {
 	if e.Else != nil {
 		eval = c.expr(e.Else)
 	}
-	for i := len(e.Branches) - 1; i >= 0; i-- {
-		cond, taken, otherwise := c.expr(e.Branches[i].Cond), c.expr(e.Branches[i].Then), eval
+	for _, branch := range slices.Backward(e.Branches) {
+		cond, taken, otherwise := c.expr(branch.Cond), c.expr(branch.Then), eval
 		eval = func(t *Tx) (value.Value, error) {
 			switch ok, err := t.holds(cond); {
 			case err != nil:

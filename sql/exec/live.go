@@ -3,8 +3,7 @@ package exec
 import (
 	"errors"
 	"fmt"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"github.com/varodb/varo/kv"
 	"github.com/varodb/varo/live"

@@ -30,9 +30,9 @@ func (t *Tx) unbind(count int) {
 }
 
 func findBinding(vars []binding, name string) (value.Value, bool) {
-	for i := len(vars) - 1; i >= 0; i-- {
-		if vars[i].name == name {
-			return vars[i].value, true
+	for _, bound := range slices.Backward(vars) {
+		if bound.name == name {
+			return bound.value, true
 		}
 	}
 	return value.None, false

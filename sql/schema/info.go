@@ -4,8 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"github.com/varodb/varo/auth"
 	"github.com/varodb/varo/kv"

@@ -2,8 +2,7 @@ package schema
 
 import (
 	"strings"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"github.com/varodb/varo/sql/catalog"
 	"github.com/varodb/varo/sql/syntax"

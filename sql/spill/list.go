@@ -16,7 +16,7 @@ type List struct {
 
 // List returns an empty list. Unless it spills, it refuses rows that do not fit.
 func (w *Workspace) List(spills bool) List {
-	return List{buffer: buffer{room: w.Room()}, spills: spills}
+	return List{room: w.Room(), spills: spills}
 }
 
 // Spills reports whether the list may move to disk.

@@ -27,7 +27,7 @@ type Sorter struct {
 // Sorter returns an empty sorter. If keep is not 0, only the first keep tuples are
 // wanted: it holds at most twice that many, and turns most away after one comparison.
 func (w *Workspace) Sorter(width, keep int, order *Order) Sorter {
-	return Sorter{buffer: buffer{room: w.Room()}, width: width, keep: keep, Order: order}
+	return Sorter{room: w.Room(), width: width, keep: keep, Order: order}
 }
 
 // Empty reports whether nothing has been added.
@@ -189,7 +189,7 @@ func (s *Sorter) mergeInGroups(fanIn int) error {
 func (s *Sorter) merge(from int64, ends []int64, visit func([]value.Value) (bool, error)) error {
 	h := &runHeap{compare: s.Compare}
 	for _, to := range ends {
-		r := &run{reader: reader{tape: s.tape, from: from, to: to}, head: make([]value.Value, s.width)}
+		r := &run{tape: s.tape, from: from, to: to, head: make([]value.Value, s.width)}
 		if err := r.advance(); err != nil {
 			return err
 		}

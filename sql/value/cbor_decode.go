@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+	"uuid"
 
-	"github.com/google/uuid"
 	"github.com/x448/float16"
 )
 
@@ -296,8 +296,10 @@ func (d *decoder) tagged(tag uint64, levels int) Value {
 		}
 		return d.accept(Regex(pattern))
 	case tagUUID:
-		id, err := uuid.FromBytes(d.content(d.expect(majorBytes)))
-		return d.accept(UUID(id), err)
+		if id := d.content(d.expect(majorBytes)); len(id) == len(uuid.UUID{}) {
+			return UUID(uuid.UUID(id))
+		}
+		return d.fail(errors.New("a UUID needs 16 bytes"))
 	case tagDatetime:
 		return d.datetime()
 	case tagDuration:

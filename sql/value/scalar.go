@@ -7,8 +7,7 @@ import (
 	"slices"
 	"strings"
 	"unsafe"
-
-	"github.com/google/uuid"
+	"uuid"
 )
 
 // Set returns a set. It sorts items and drops their duplicates in place.

@@ -4,8 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"github.com/varodb/varo/sdk"
 	"github.com/varodb/varo/sql/value"

@@ -43,7 +43,7 @@ func TestDataNeverControlsTheTerminal(t *testing.T) {
 		rows, width := value.Array([]value.Value{row, row}), rapid.IntRange(31, 100).Draw(t, "width")
 		printed := map[Format]string{}
 		for _, format := range []Format{Table, SurrealQL, JSON} {
-			s := Shell{Options: Options{Format: format}, width: func() int { return width }}
+			s := Shell{Format: format, width: func() int { return width }}
 			if printed[format] = s.render(rows); strings.ContainsAny(printed[format], "\x00\a\b\t\r\x1b\x7f\u009b\u202e\u2028") {
 				t.Fatalf("%s prints %q", format, printed[format])
 			}
@@ -88,7 +88,7 @@ id │ t:2
 n  │ 1.5
 The first 2 of 3 rows; \rows 0 shows all.`,
 	} {
-		s := Shell{Options: Options{Format: Table}, maxRows: 2, width: func() int { return width }}
+		s := Shell{Format: Table, maxRows: 2, width: func() int { return width }}
 		if got := "\n" + s.render(rows); got != want {
 			t.Errorf("in %d columns:%s\nwant:%s", width, got, want)
 		}

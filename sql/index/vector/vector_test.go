@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -132,9 +133,7 @@ func TestEverySnapshotHoldsItsOwnVectors(t *testing.T) {
 		var models []model
 		for range rapid.IntRange(1, 5).Draw(t, "transactions") {
 			tx, m := must(store.Begin()), model{}
-			for record, vector := range committed {
-				m[record] = vector
-			}
+			maps.Copy(m, committed)
 			deletions := rapid.SampledFrom([]float64{0, 0.3, 1}).Draw(t, "deletions")
 			for _, n := range random.Perm(150)[:rapid.SampledFrom([]int{3, 70, 150}).Draw(t, "writes")] {
 				if random.Float64() < deletions {
@@ -262,9 +261,7 @@ func TestWritersNeverConflictWhileTheKeeperFolds(t *testing.T) {
 	keeper.Close()
 	all := model{}
 	for _, m := range models {
-		for record, vector := range m {
-			all[record] = vector
-		}
+		maps.Copy(all, m)
 	}
 	snapshot, query := must(store.Snapshot()), []float64{0, 0}
 	if got := first(snapshot, ix, query, 5000, 1, 5000); !sameHits(got, all.nearest(def.Distance, query)) {

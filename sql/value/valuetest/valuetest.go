@@ -6,9 +6,9 @@ package valuetest
 import (
 	"math"
 	"time"
+	"uuid"
 
 	"github.com/cockroachdb/apd/v3"
-	"github.com/google/uuid"
 	"github.com/paulmach/orb"
 	"pgregory.net/rapid"
 
