@@ -35,10 +35,12 @@ func newDocuments(n int) []document {
 // to nothing on either.
 type encoded struct{ cbor, json []byte }
 
+func encode(doc any) encoded { return encoded{must(cbor.Marshal(doc)), jsonOf(doc)} }
+
 func encodeAll[T any](docs []T) []encoded {
 	all := make([]encoded, len(docs))
 	for i := range docs {
-		all[i] = encoded{must(cbor.Marshal(&docs[i])), jsonOf(&docs[i])}
+		all[i] = encode(&docs[i])
 	}
 	return all
 }

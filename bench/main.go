@@ -24,6 +24,7 @@ type options struct {
 	rooms, size, searchSize int
 	harness.Options
 	profileDir string
+	chartFile  string
 	surrealURL string
 	surrealPID int
 }
@@ -55,6 +56,7 @@ func main() {
 	flag.IntVar(&o.searchSize, "search-size", 100_000, "rows in the text and vectors suites")
 	flag.IntVar(&o.MemoryMiB, "memory", 4096, "memory that Varo and PostgreSQL are sized for, in `MiB`")
 	flag.StringVar(&o.profileDir, "profiles", "", "write a CPU profile of Varo for each workload to this `directory`")
+	flag.StringVar(&o.chartFile, "chart", "", "draw the first store's ratios to the first peer in this SVG `file`")
 	o.DefineFlags()
 	flag.StringVar(&o.surrealURL, "surreal", "", "`URL` of a SurrealDB to write to, as ws://[user:pass@]host:port/rpc")
 	flag.IntVar(&o.surrealPID, "surreal-pid", 0, "its process id, to report its memory and to wait until it is idle after loading")
@@ -89,6 +91,7 @@ func run(ctx context.Context, o *options) error {
 	var chosen []*suite
 	for _, name := range o.suites {
 		s := suites[name](o)
+		s.name = name
 		s.workloads = slices.DeleteFunc(s.workloads, func(w *workload) bool { return !o.workloads.MatchString(w.name) })
 		if len(s.workloads) > 0 {
 			chosen = append(chosen, s)
@@ -137,9 +140,12 @@ func run(ctx context.Context, o *options) error {
 			return harness.OpenSurreal(ctx, "SurrealDB", o.surrealURL, o.surrealPID)
 		})
 	}
-	for _, t := range tables {
+	for i, t := range tables {
 		t.peers = slices.DeleteFunc(append(t.peers, surreal), func(c *column) bool { return c == nil })
 		fmt.Print(t.markdown(chosen))
+		if i == 0 && o.chartFile != "" && t.varo != nil && len(t.peers) > 0 {
+			failed = append(failed, os.WriteFile(o.chartFile, []byte(t.chart(chosen)), 0o600))
+		}
 	}
 	if empty != nil {
 		fmt.Print(table{store: "limits", peers: []*column{empty}}.markdown(limits))

@@ -19,21 +19,21 @@ func shapeSuite(o *options) *suite {
 	size := o.size / 10
 	field := func(i int) string { return fmt.Sprintf("field_%03d", i) }
 	number := func(id, i int) int { return pick(id*wideFields+i, 1_000_000) }
-	wide, nested := make([]map[string]any, size), make([]map[string]any, size)
+	wide, nested := make([]encoded, size), make([]encoded, size)
 	for id := range size {
-		wide[id] = map[string]any{}
+		flat, deep := map[string]any{}, map[string]any{"value": id % leafValues}
 		for i := range wideFields {
-			if wide[id][field(i)] = number(id, i); i%2 == 1 {
-				wide[id][field(i)] = harness.Word(number(id, i))
+			if flat[field(i)] = number(id, i); i%2 == 1 {
+				flat[field(i)] = harness.Word(number(id, i))
 			}
 		}
-		nested[id] = map[string]any{"value": id % leafValues}
 		for level := range nestedDepth {
-			nested[id] = map[string]any{
-				"about": harness.Word(number(id, level)), "inner": nested[id],
+			deep = map[string]any{
+				"about": harness.Word(number(id, level)), "inner": deep,
 				"parts": []any{map[string]any{"size": level}, map[string]any{"size": id}},
 			}
 		}
+		wide[id], nested[id] = encode(flat), encode(deep)
 	}
 	id := func(n int) int { return pick(n, size) }
 	read := func(table, known string, want func(id int) any) *workload {
@@ -53,12 +53,12 @@ func shapeSuite(o *options) *suite {
 		load: []step{
 			once("DEFINE TABLE wide; DEFINE TABLE nested",
 				"CREATE TABLE wide (id bigint PRIMARY KEY, doc jsonb NOT NULL); CREATE TABLE nested (LIKE wide INCLUDING ALL);"),
-			loadDocuments("wide", encodeAll(wide)), loadDocuments("nested", encodeAll(nested)),
+			loadDocuments("wide", wide), loadDocuments("nested", nested),
 			once("", "VACUUM ANALYZE wide, nested"),
 		},
 		workloads: []*workload{
-			read("wide", field(0), func(id int) any { return wide[id][field(0)] }),
-			read("nested", "about", func(id int) any { return nested[id]["about"] }),
+			read("wide", field(0), func(id int) any { return number(id, 0) }),
+			read("nested", "about", func(id int) any { return harness.Word(number(id, nestedDepth-1)) }),
 			{
 				name: "read 3 of 200 fields", clients: lookupClients,
 				both: both{

@@ -48,6 +48,7 @@ func either(choose func(n int) bool, a, b both) both {
 
 // suite is a data set and the workloads on it. Those that write come last.
 type suite struct {
+	name      string
 	title     string
 	load      []step
 	workloads []*workload

@@ -58,7 +58,7 @@ func divideMemory(limit int64, onDisk bool) (m Memory, err error) {
 		m.store.CacheBytes = usable * 46 / 100
 		m.GoHeap -= rocksdb.NativeBytes(m.store.CacheBytes)
 	} else {
-		m.store = open.Options{CacheBytes: min(usable/12, 256<<20), DataBytes: usable * 2 / 5, WriteSetBytes: usable / 6}
+		m.store = open.Options{CacheBytes: usable / 12, DataBytes: usable * 2 / 5, WriteSetBytes: usable / 6}
 	}
 	return m, nil
 }

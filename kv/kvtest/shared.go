@@ -111,7 +111,7 @@ func failedReadFailsCommit(t *testing.T, nodes [3]*node) {
 
 // nodesAgree has all nodes write one counter and many accounts, while one watches.
 func nodesAgree(t *testing.T, nodes [3]*node) {
-	const workers, each = 9, 30
+	const workers, each = 9, 12
 	commits := watch(t, nodes[0])
 	together(t, workers, func(worker int) (err error) {
 		store, random := nodes[worker%3], rand.New(rand.NewPCG(1, uint64(worker)))

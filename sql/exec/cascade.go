@@ -127,9 +127,35 @@ func (t *Tx) existing(id value.Value) (change, error) {
 	return t.changeOf(tb, id)
 }
 
+// unlinkedTable spares a long run of deletes from one table the search for each
+// record's edges, once it has seen that none of that table's records has any.
+// Linking, and undoing writes, must reset it.
+type unlinkedTable struct {
+	space    keys.Space
+	name     string
+	deletes  int
+	unlinked bool
+}
+
+// deletesBeforeProbing keeps a small delete from reading, and so conflicting on, more than it must.
+const deletesBeforeProbing = 8
+
+func (u *unlinkedTable) has(g graph.Graph, table string) (_ bool, err error) {
+	if u.name != table || u.space != g.Space {
+		*u = unlinkedTable{space: g.Space, name: table}
+	}
+	if u.deletes++; u.deletes == deletesBeforeProbing {
+		u.unlinked, err = g.Untouched(table)
+	}
+	return u.unlinked, err
+}
+
 func (t *Tx) removeEdgesOf(id value.Value) error {
 	db, err := t.database()
 	if err != nil {
+		return err
+	}
+	if unlinked, err := t.unlinked.has(t.graph(db), id.Record().Table); unlinked || err != nil {
 		return err
 	}
 	edges, err := t.graph(db).Touching(id.Record())

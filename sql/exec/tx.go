@@ -50,6 +50,7 @@ type Tx struct {
 	alone       bool // The transaction holds only a DEFINE INDEX, which may finish in the background.
 	eventDepth  int  // How many asynchronous events led to this transaction.
 	cascade     *cascade
+	unlinked    unlinkedTable
 	afterCommit []func() error
 	wakesEvents bool                 // An action in afterCommit does.
 	backlogs    []*backlogGrowth     // Each has an action in afterCommit.
@@ -87,7 +88,7 @@ type authority struct {
 // begin starts an attempt in txn.
 func (t *Tx) begin(txn kv.Txn) {
 	t.txn, t.catalog, t.db = txn, t.engine.catalog.Open(txn), nil
-	t.afterCommit, t.backlogs, t.wakesEvents = nil, nil, false
+	t.afterCommit, t.backlogs, t.wakesEvents, t.unlinked = nil, nil, false, unlinkedTable{}
 	t.cancelLives(0)
 }
 
@@ -99,6 +100,7 @@ func (t *Tx) undoable(work func() error) error {
 		t.txn.RollbackTo(savepoint)
 		t.catalog.Reset()
 		t.cancelLives(lives)
+		t.unlinked = unlinkedTable{}
 		t.db, t.afterCommit, t.backlogs, t.wakesEvents = nil, t.afterCommit[:pending], nil, false
 	}
 	return err

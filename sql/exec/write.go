@@ -173,5 +173,6 @@ func (t *Tx) updateLinks(ch *change) error {
 	if !ok {
 		return fmt.Errorf("the in and out of the edge %s must be record ids", ch.id)
 	}
+	t.unlinked = unlinkedTable{}
 	return g.Link(ch.table.Space, edge)
 }

@@ -144,6 +144,17 @@ func (g Graph) AppendNeighbours(ids []value.Value, nodes []*value.RecordID, side
 	return ids, nil
 }
 
+// Untouched reports whether no edge touches any record of a table.
+func (g Graph) Untouched(table string) (untouched bool, err error) {
+	links := kv.Prefix(keys.AppendName(keys.AppendSpace(nil, g.Space, keys.SectionLinks), table))
+	links.Expect, untouched = 1, true
+	err = g.Txn.Scan(links, func([]kv.Entry) (bool, error) {
+		untouched = false
+		return false, nil
+	})
+	return untouched && err == nil, err
+}
+
 // Touching returns the ids of the edges on both sides of node.
 func (g Graph) Touching(node *value.RecordID) (ids []value.Value, err error) {
 	prefix := g.appendNode(make([]byte, 0, keyBytes), keys.SectionLinks, node)

@@ -74,3 +74,10 @@ city:a->road;
 REMOVE FIELD at ON pin;
 city:a<~pin;
 --> []
+
+-- A long delete finds the edges that are made while it runs.
+DEFINE EVENT late ON plain WHEN $event = 'DELETE' AND $before.id = plain:12 THEN (RELATE plain:15->late_edge->city:a);
+CREATE |plain:1..=20| RETURN NONE;
+DELETE plain;
+SELECT * FROM late_edge;
+--> []

@@ -1,4 +1,4 @@
-import { acceptCompletion, autocompletion, closeBrackets, closeBracketsKeymap, type CompletionSource } from '@codemirror/autocomplete';
+import { acceptCompletion, autocompletion, closeBrackets, closeBracketsKeymap, closeCompletion, type CompletionSource } from '@codemirror/autocomplete';
 import { defaultKeymap, history, historyKeymap } from '@codemirror/commands';
 import { bracketMatching, syntaxHighlighting } from '@codemirror/language';
 import { type Diagnostic, linter, lintKeymap } from '@codemirror/lint';
@@ -54,7 +54,8 @@ interface Options {
 export function createEditor(host: HTMLElement, { text, complete, run, explain, changed, checked }: Options): EditorView {
   // In a shadow root CodeMirror needs no <style> element, which the page's policy forbids.
   const root = host.attachShadow({ mode: 'open', delegatesFocus: true });
-  const command = (action: () => void) => () => {
+  const command = (action: () => void) => (view: EditorView) => {
+    closeCompletion(view); // Or its list would open over the result.
     action();
     return true;
   };
