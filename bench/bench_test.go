@@ -36,7 +36,7 @@ func (c *counter) Rows(_ context.Context, r request) ([]row, error) {
 func TestLostWritesAreCaught(t *testing.T) {
 	w := &workload{clients: 2, both: fixed("add", ""), check: func(int, []row) error { return nil }, tally: fixed("read", ""), perRequest: 1}
 	for step, wantErr := range []bool{true, false} {
-		if err := new(result).measure(t.Context(), &counter{step: int64(step)}, w, time.Millisecond, func(timed func()) error { timed(); return nil }); (err != nil) != wantErr {
+		if err := new(result).measure(t.Context(), &counter{step: int64(step)}, w, timing{time.Millisecond, time.Millisecond}, func(timed func()) error { timed(); return nil }); (err != nil) != wantErr {
 			t.Errorf("step %d: %v", step, err)
 		}
 	}

@@ -56,9 +56,9 @@ func must(encoded []byte, err error) []byte {
 func jsonOf(v any) []byte { return must(json.Marshal(v)) }
 
 // defineRecordUser makes the one whom harness.AsRecordUser signs in as.
-var defineRecordUser = once(`UPSERT user:`+recordUser+`;
-	DEFINE ACCESS IF NOT EXISTS account ON DATABASE TYPE RECORD SIGNIN (SELECT * FROM type::record('user', $name));`,
-	`DO $$ BEGIN CREATE ROLE `+recordUser+`; EXCEPTION WHEN duplicate_object THEN NULL; END $$;`)
+var defineRecordUser = once(`CREATE user:`+recordUser+`;
+	DEFINE ACCESS account ON DATABASE TYPE RECORD SIGNIN (SELECT * FROM type::record('user', $name));`,
+	"CREATE ROLE "+recordUser)
 
 // insertDocuments inserts what docs returns, under consecutive ids from first.
 func insertDocuments(table string, docs func(n int) (first int, docs []encoded)) both {

@@ -11,7 +11,7 @@ func limitSuite() *suite {
 			surql: func(n int) request { return surql("%s %d", text, n) },
 		}
 	}
-	return &suite{title: "limits", workloads: []*workload{
+	return &suite{name: "limits", title: "limits", workloads: []*workload{
 		limit("a reply", lookupClients, "reply at once"),
 		limit("a sync and a reply", 1, harness.SyncText),
 	}}

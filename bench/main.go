@@ -20,7 +20,7 @@ import (
 type options struct {
 	suites, targets, stores []string
 	workloads               *regexp.Regexp
-	duration                time.Duration
+	timing
 	rooms, size, searchSize int
 	harness.Options
 	profileDir string
@@ -51,6 +51,7 @@ func main() {
 		return err
 	})
 	flag.DurationVar(&o.duration, "duration", 2*time.Second, "how long each workload is timed")
+	flag.DurationVar(&o.warmUp, "warm-up", 500*time.Millisecond, "how long each workload runs before that")
 	flag.IntVar(&o.rooms, "rooms", 10_000, "rows in the rooms suite")
 	flag.IntVar(&o.size, "size", 100_000, "rows in the documents, crud, indexed and shop suites; shapes has a tenth")
 	flag.IntVar(&o.searchSize, "search-size", 100_000, "rows in the text and vectors suites")
@@ -112,16 +113,15 @@ func run(ctx context.Context, o *options) error {
 		if !slices.Contains(o.targets, name) || ctx.Err() != nil {
 			return nil
 		}
-		t, err := start()
-		if err != nil {
-			failed = append(failed, fmt.Errorf("start %s: %w", name, err))
-			return nil
+		c := &column{results: map[*workload]*result{}, loadTimes: map[*suite]time.Duration{}}
+		for i := 0; i < len(suites) && ctx.Err() == nil; i++ {
+			if err := c.measureSuite(ctx, start, suites[i], o); err != nil {
+				failed = append(failed, fmt.Errorf("%s, %s: %w", name, suites[i].title, err))
+			}
 		}
-		c := measureTarget(ctx, t, suites, o)
 		if name == "varo" && c.hasFailures() {
 			failed = append(failed, fmt.Errorf("%s failed some workloads", c.title))
 		}
-		failed = append(failed, t.Stop())
 		return c
 	}
 	limits := []*suite{limitSuite()}

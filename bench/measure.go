@@ -46,32 +46,35 @@ func (c *column) hasFailures() bool {
 	return false
 }
 
-func measureTarget(ctx context.Context, t harness.Target, suites []*suite, o *options) *column {
-	c := &column{title: t.Title(), results: map[*workload]*result{}, loadTimes: map[*suite]time.Duration{}}
-	for _, s := range suites {
-		log.Printf("%s: loading %s", c.title, s.title)
-		began := time.Now()
-		loadErr := load(ctx, t, s)
-		harness.AwaitIdle(ctx, t.PID())
-		c.loadTimes[s] = time.Since(began)
-		for _, w := range s.workloads {
-			r := &result{err: loadErr}
-			if loadErr == nil {
-				r.err = r.measure(ctx, t, w, o.duration, func(timed func()) error {
-					err := o.profile(t, s.title+" "+w.label(), timed)
-					// Reading a hundred processes' memory takes time, so it is not done while timing.
-					c.peakBytes = max(c.peakBytes, harness.ResidentBytes(t.PID()))
-					return err
-				})
-				harness.AwaitIdle(ctx, t.PID())
-			}
-			if !errors.Is(r.err, harness.ErrNoTransport) {
-				c.results[w] = r
-				log.Printf("%s: %s: %s %s", c.title, w.name, r.cell(), r.note())
-			}
+// measureSuite gives each suite a server of its own, so that none inherits a cache.
+func (c *column) measureSuite(ctx context.Context, start func() (harness.Target, error), s *suite, o *options) error {
+	t, err := start()
+	if err != nil {
+		return err
+	}
+	c.title = t.Title()
+	log.Printf("%s: loading %s", c.title, s.title)
+	began := time.Now()
+	loadErr := load(ctx, t, s)
+	harness.AwaitIdle(ctx, t.PID())
+	c.loadTimes[s] = time.Since(began)
+	for _, w := range s.workloads {
+		r := &result{err: loadErr}
+		if loadErr == nil {
+			r.err = r.measure(ctx, t, w, o.timing, func(timed func()) error {
+				err := o.profile(t, s.name+" "+w.label(), timed)
+				// Reading a hundred processes' memory takes time, so it is not done while timing.
+				c.peakBytes = max(c.peakBytes, harness.ResidentBytes(t.PID()))
+				return err
+			})
+			harness.AwaitIdle(ctx, t.PID())
+		}
+		if !errors.Is(r.err, harness.ErrNoTransport) {
+			c.results[w] = r
+			log.Printf("%s: %s: %s %s", c.title, w.name, r.cell(), r.note())
 		}
 	}
-	return c
+	return t.Stop()
 }
 
 // profile runs work, and profiles Varo meanwhile if that is asked for.
@@ -109,8 +112,10 @@ const (
 	recallAnswers  = 50
 )
 
+type timing struct{ warmUp, duration time.Duration }
+
 // measure checks, warms up and times a workload. observe runs the timed part.
-func (r *result) measure(ctx context.Context, t harness.Target, w *workload, duration time.Duration, observe func(timed func()) error) error {
+func (r *result) measure(ctx context.Context, t harness.Target, w *workload, times timing, observe func(timed func()) error) error {
 	clients := make([]harness.Client, w.clients)
 	for i := range clients {
 		c, err := t.Connect(ctx, w.via)
@@ -147,8 +152,8 @@ func (r *result) measure(ctx context.Context, t harness.Target, w *workload, dur
 
 	supply := cmp.Or(w.supply, math.MaxInt)
 	var warmUp result
-	next := warmUp.drive(ctx, clients, w.in(t), checked, supply/6, duration/5)
-	if err := observe(func() { r.drive(ctx, clients, w.in(t), next, supply, duration) }); err != nil {
+	next := warmUp.drive(ctx, clients, w.in(t), checked, supply/6, times.warmUp)
+	if err := observe(func() { r.drive(ctx, clients, w.in(t), next, supply, times.duration) }); err != nil {
 		return err
 	}
 

@@ -31,12 +31,15 @@ func limitHeap(limit int64) {
 }
 
 // pace sets the next collection's goal, and runs again after that collection. A
-// fixed GOGC would either collect a small heap too often or multiply a large one.
+// fixed GOGC would either collect a small heap too often or double a large one,
+// which is mostly cached bytes and so is cheap to collect.
 func pace() {
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
+	heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
+	metrics.Read(heap)
 	// The runtime scales its least goal, of 4 MiB, by the same percentage.
-	debug.SetGCPercent(int(max(100, 100*minGarbageBytes/max(live[0].Value.Uint64(), 4<<20))))
+	live, withPointers := max(heap[0].Value.Uint64(), 4<<20), heap[1].Value.Uint64()
+	garbage := max(minGarbageBytes, min(live/4+4*withPointers, live))
+	debug.SetGCPercent(int(100 * garbage / live))
 	runtime.AddCleanup(new(*byte), func(struct{}) { pace() }, struct{}{})
 }
 

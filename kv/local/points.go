@@ -155,10 +155,9 @@ func (c *pointCache) evict(limitBytes int64) {
 	}
 }
 
-// What was just written is likely to be read, so a cache that is mostly empty takes
-// it. A value under minWrittenBytes is an index's, which only scans read, and
-// maxWrittenBytes keeps an import from filling a large cache.
-const minWrittenBytes, maxWrittenBytes = 32, 256 << 20
+// What was just written is likely to be read, so it enters while that evicts
+// nothing. A value under minWrittenBytes is an index's, which only scans read.
+const minWrittenBytes = 32
 
 func (c *pointCache) patch(batch Batch, base uint64) {
 	slots := c.index.slots()
@@ -174,7 +173,7 @@ func (c *pointCache) patch(batch Batch, base uint64) {
 		hash := hashKey(entry.Key)
 		old, at := c.find(entry.Key, hash)
 		if old == nil {
-			if len(entry.Value) >= minWrittenBytes && c.fits(entry.Value) && c.bytes.Load() < min(c.shareBytes/2, maxWrittenBytes) {
+			if len(entry.Value) >= minWrittenBytes && c.fits(entry.Value) && c.bytes.Load() < c.shareBytes*7/8 {
 				c.insert(entry.Key, hash, entry.Value, base)
 			}
 			continue
