@@ -107,48 +107,5 @@ func run(ctx context.Context, o *options) error {
 		}
 	}
 
-	// Only one server is at work at a time.
-	var failed []error
-	take := func(name string, suites []*suite, start func() (harness.Target, error)) *column {
-		if !slices.Contains(o.targets, name) || ctx.Err() != nil {
-			return nil
-		}
-		c := &column{results: map[*workload]*result{}, loadTimes: map[*suite]time.Duration{}}
-		for i := 0; i < len(suites) && ctx.Err() == nil; i++ {
-			if err := c.measureSuite(ctx, start, suites[i], o); err != nil {
-				failed = append(failed, fmt.Errorf("%s, %s: %w", name, suites[i].title, err))
-			}
-		}
-		if name == "varo" && c.hasFailures() {
-			failed = append(failed, fmt.Errorf("%s failed some workloads", c.title))
-		}
-		return c
-	}
-	limits := []*suite{limitSuite()}
-	empty := take("empty", limits, func() (harness.Target, error) { return harness.StartEmpty(ctx, o.Options) })
-	var tables []table
-	for _, store := range o.stores {
-		tables = append(tables, table{
-			store: store,
-			varo:  take("varo", chosen, func() (harness.Target, error) { return harness.StartVaro(ctx, o.Options, store) }),
-			peers: []*column{take("postgres", chosen, func() (harness.Target, error) { return harness.StartPostgres(ctx, o.Options, store == "rocksdb") })},
-		})
-	}
-	var surreal *column
-	if o.surrealURL != "" {
-		surreal = take("surreal", chosen, func() (harness.Target, error) {
-			return harness.OpenSurreal(ctx, "SurrealDB", o.surrealURL, o.surrealPID)
-		})
-	}
-	for i, t := range tables {
-		t.peers = slices.DeleteFunc(append(t.peers, surreal), func(c *column) bool { return c == nil })
-		fmt.Print(t.markdown(chosen))
-		if i == 0 && o.chartFile != "" && t.varo != nil && len(t.peers) > 0 {
-			failed = append(failed, os.WriteFile(o.chartFile, []byte(t.chart(chosen)), 0o600))
-		}
-	}
-	if empty != nil {
-		fmt.Print(table{store: "limits", peers: []*column{empty}}.markdown(limits))
-	}
-	return errors.Join(append(failed, ctx.Err())...)
+	return o.compare(ctx, chosen)
 }

@@ -22,6 +22,7 @@ import (
 // column is all that was measured of one target.
 type column struct {
 	title     string
+	start     func() (harness.Target, error)
 	results   map[*workload]*result // Without the workloads that do not apply.
 	loadTimes map[*suite]time.Duration
 	peakBytes uint64
@@ -47,10 +48,13 @@ func (c *column) hasFailures() bool {
 }
 
 // measureSuite gives each suite a server of its own, so that none inherits a cache.
-func (c *column) measureSuite(ctx context.Context, start func() (harness.Target, error), s *suite, o *options) error {
-	t, err := start()
+func (c *column) measureSuite(ctx context.Context, s *suite, o *options) error {
+	if ctx.Err() != nil {
+		return nil // The run reports that once.
+	}
+	t, err := c.start()
 	if err != nil {
-		return err
+		return fmt.Errorf("start %s: %w", c.title, err)
 	}
 	c.title = t.Title()
 	log.Printf("%s: loading %s", c.title, s.title)
