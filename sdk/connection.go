@@ -15,11 +15,12 @@ import (
 const maxQueuedCalls = 1024
 
 // connection is one socket's life. A reader, a writer and a watcher serve it,
-// and none of them ever waits for a caller.
+// and none of them ever waits for a caller to take a reply.
 type connection struct {
 	ws       *websocket.Conn
 	raw      batchedConn
 	outgoing chan *call
+	writing  sync.Mutex // Admits one goroutine to ws.WriteMessage.
 	lastID   atomic.Uint64
 	// refusal is set while the client's sign-in could not be restored here.
 	refusal atomic.Pointer[error]
@@ -96,11 +97,10 @@ func (c *connection) roundTrip(ctx context.Context, r request) ([]byte, error) {
 		return nil, err
 	}
 	pending := &call{opcode: websocket.BinaryMessage, message: message, then: r.then, done: make(chan struct{})}
-	if !c.expect(id, pending) {
+	switch calls := c.expect(id, pending); {
+	case calls == 0:
 		return nil, unsentError{c.cause}
-	}
-	select {
-	case c.outgoing <- pending:
+	case calls == 1 && c.writeAlone(pending):
 	default:
 		select {
 		case c.outgoing <- pending:
@@ -128,13 +128,14 @@ func (c *connection) notify(method string, param any) {
 	go func() { _, _ = c.roundTrip(context.Background(), request{method: method, params: []any{param}}) }()
 }
 
-func (c *connection) expect(id uint64, pending *call) bool {
+// expect returns how many calls now wait for a reply, which is 0 once finished.
+func (c *connection) expect(id uint64, pending *call) int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.pending != nil {
 		c.pending[id] = pending
 	}
-	return c.pending != nil
+	return len(c.pending)
 }
 
 func (c *connection) take(id uint64) *call {
@@ -230,7 +231,7 @@ func (c *connection) finish() {
 	c.pending = nil
 	c.mu.Unlock()
 	for _, pending := range left {
-		if pending.err = (unsentError{c.cause}); pending.state.Load() == sent {
+		if pending.err = (unsentError{c.cause}); !pending.state.CompareAndSwap(queued, withdrawn) && pending.state.Load() == sent {
 			pending.err = unknownOutcome{c.cause}
 		}
 		close(pending.done)

@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	bufferBytes = 32 << 10
+	bufferBytes   = 32 << 10
+	maxAloneBytes = 4 << 10
 	// maxScratchBytes is the largest message whose buffer is used again.
 	maxScratchBytes = 1 << 20
 	// pingsPerTimeout is how many pings go unanswered before the server counts as gone.
@@ -118,23 +119,48 @@ func (c *connection) write() error {
 		case <-c.broken:
 			return nil
 		}
-		if err := c.raw.hold(true); err != nil {
-			return err
-		}
-		for ; ; next = <-c.outgoing {
-			if next.state.CompareAndSwap(queued, sent) {
-				if err := c.ws.WriteMessage(next.opcode, next.message); err != nil {
-					return err
-				}
-			}
-			if len(c.outgoing) == 0 {
-				break
-			}
-		}
-		if err := c.raw.hold(false); err != nil {
+		if err := c.writeBatch(next); err != nil {
 			return err
 		}
 	}
+}
+
+// writeBatch writes a call, and those queued behind it, in few system calls.
+func (c *connection) writeBatch(next *call) error {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	if err := c.raw.hold(true); err != nil {
+		return err
+	}
+	for ; ; next = <-c.outgoing {
+		if err := c.writeCall(next); err != nil {
+			return err
+		}
+		if len(c.outgoing) == 0 {
+			return c.raw.hold(false)
+		}
+	}
+}
+
+func (c *connection) writeCall(next *call) error {
+	if !next.state.CompareAndSwap(queued, sent) {
+		return nil
+	}
+	return c.ws.WriteMessage(next.opcode, next.message)
+}
+
+// writeAlone spares the only call in flight the hand-over to the writer, and reports
+// whether it did. The server has answered all others, so a small message finds room
+// in the socket and cannot hold its caller past the end of its context.
+func (c *connection) writeAlone(only *call) bool {
+	if len(only.message) > maxAloneBytes || !c.writing.TryLock() {
+		return false
+	}
+	defer c.writing.Unlock()
+	if err := c.writeCall(only); err != nil {
+		c.fail(err)
+	}
+	return true
 }
 
 func (c *connection) read() error {
