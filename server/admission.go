@@ -33,15 +33,20 @@ type backlog struct {
 
 func (b *backlog) full() bool { return b.bytes.Load() > b.limitBytes }
 
-// grow doubles a full buffer, once there is memory for it.
-func grow(ctx context.Context, memory *budget.Account, buf []byte) ([]byte, error) {
+// maxLeapBytes bounds what is allocated on a guess.
+const maxLeapBytes = 4 << 20
+
+// grow doubles a full buffer, once there is memory for it. A large one leaps to
+// its likely size, which spares the copies on the way.
+func grow(ctx context.Context, memory *budget.Account, buf []byte, likelyBytes int) ([]byte, error) {
 	more := max(len(buf), 512)
 	if len(buf) < chunkBytes {
 		return slices.Grow(buf, more), nil
 	}
-	if len(buf) > 4<<20 {
+	if len(buf) > maxLeapBytes {
 		more /= 2
 	}
+	more = max(more, min(likelyBytes+likelyBytes/16, maxLeapBytes)-len(buf))
 	if err := memory.Await(ctx, int64(more)); err != nil {
 		return nil, err
 	}
@@ -52,7 +57,7 @@ func grow(ctx context.Context, memory *budget.Account, buf []byte) ([]byte, erro
 func (x *httpCall) body() (body []byte, err error) {
 	for n := 0; err == nil; body = body[:len(body)+n] {
 		if len(body) == cap(body) {
-			if body, err = grow(x.ctx, &x.memory, body); err != nil {
+			if body, err = grow(x.ctx, &x.memory, body, 0); err != nil {
 				return nil, err
 			}
 		}

@@ -37,6 +37,8 @@ type socket struct {
 	input  *bufio.Reader
 	out    outbox
 	reader reader
+	// lastMessageBytes is the size of the last large message. It belongs to the reader.
+	lastMessageBytes int
 	// envelope is scratch space for Notify.
 	envelope encoder
 	receipts receipts
@@ -229,7 +231,7 @@ func (c *socket) readMessage(memory *budget.Account) ([]byte, error) {
 	for err == nil {
 		c.heard.Store(true)
 		if len(b.buf) == cap(b.buf) {
-			if b.buf, err = grow(c.ctx, memory, b.buf); err != nil {
+			if b.buf, err = grow(c.ctx, memory, b.buf, c.lastMessageBytes); err != nil {
 				return nil, err
 			}
 		}
@@ -243,6 +245,7 @@ func (c *socket) readMessage(memory *budget.Account) ([]byte, error) {
 		return nil, err
 	}
 	if len(b.buf) > chunkBytes {
+		c.lastMessageBytes = len(b.buf)
 		return b.buf, nil
 	}
 	defer b.release()

@@ -26,6 +26,9 @@ func (e *encoder) valueOrRows(v value.Value, rows *spill.List) error {
 	}
 	start := len(e.buf)
 	for _, row := range rows.Unstorable() {
+		if row.IsEncoded() {
+			continue
+		}
 		err := e.value(row)
 		if e.buf = e.buf[:start]; err != nil {
 			return err
@@ -34,6 +37,7 @@ func (e *encoder) valueOrRows(v value.Value, rows *spill.List) error {
 	e.array(rows.Len())
 	first := true
 	err := rows.Batches(rowsPerBatch, func(batch []value.Value) (bool, error) {
+		value.WarmObjects(batch)
 		for _, row := range batch {
 			if len(e.buf) >= partBytes {
 				e.broken = cmp.Or(e.broken, e.sendPart())

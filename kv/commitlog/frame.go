@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"slices"
 
 	"github.com/varodb/varo/kv"
 )
@@ -49,8 +50,11 @@ type Frame struct {
 
 // Append appends the frame's encoding to dst.
 func (f Frame) Append(dst []byte) []byte {
-	start := len(dst)
-	dst = append(dst, make([]byte, frameHeaderBytes)...)
+	start, most := len(dst), frameHeaderBytes
+	for _, op := range f.Ops {
+		most += 1 + 2*binary.MaxVarintLen32 + len(op.Key) + len(op.Value)
+	}
+	dst = append(slices.Grow(dst, most), make([]byte, frameHeaderBytes)...)
 	for _, op := range f.Ops {
 		dst = appendField(append(dst, byte(op.Kind)), op.Key)
 		if op.Kind.hasValue() {

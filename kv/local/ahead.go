@@ -64,7 +64,7 @@ func (a *readStream) get(v *view, key []byte, hash uint64) ([]byte, error) {
 		}
 	}
 	a.served++
-	return a.leaf.value(key), nil
+	return a.leaf.unpinned(a.leaf.value(key)), nil
 }
 
 // follow notes a read, and returns where a scan from it should end, if one is

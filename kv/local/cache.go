@@ -64,12 +64,17 @@ func (c *cache) lockForFill(base uint64) bool {
 	return true
 }
 
-func (c *cache) fillPoint(key []byte, hash uint64, value []byte, base uint64) {
-	if c.points.admits(hash, value, c.pointLimit()) && c.lockForFill(base) {
-		c.points.add(key, hash, value, base)
-		c.trim()
-		c.mu.Unlock()
+// fillPoint returns the cached copy, or nil.
+func (c *cache) fillPoint(key []byte, hash uint64, value []byte, base uint64) *point {
+	if !c.points.admits(hash, value, c.pointLimit()) || !c.lockForFill(base) {
+		return nil
 	}
+	defer c.mu.Unlock()
+	defer c.trim()
+	if p, _ := c.points.find(key, hash); p != nil {
+		return p
+	}
+	return c.points.insert(key, hash, value, base)
 }
 
 // fillLeaf may evict up to allowance bytes, and returns how many it did.

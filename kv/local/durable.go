@@ -62,7 +62,8 @@ func (b *backlog) add(frame commitlog.Frame, w *writeSet, bytes int) {
 func (b *backlog) last() uint64 { return b.commits[len(b.commits)-1].seq }
 
 func (b *backlog) reset() {
-	if cap(b.frames) > 1<<20 {
+	// A large buffer is kept only while groups go on filling it.
+	if cap(b.frames) > min(max(1<<20, 8*len(b.frames)), 8<<20) {
 		b.frames = nil
 	}
 	*b = backlog{frames: b.frames[:0], commits: emptied(b.commits), changes: emptied(b.changes)}

@@ -59,13 +59,17 @@ func (l *leaf) search(key []byte) int {
 	return sort.Search(l.len(), func(i int) bool { return !less(l.key(i), key) })
 }
 
-// value returns key's value, or nil. A small one is copied, or it would pin the leaf.
+// value returns key's value, or nil.
 func (l *leaf) value(key []byte) []byte {
 	at := l.search(key)
 	if at == l.len() || !bytes.Equal(l.key(at), key) {
 		return nil
 	}
-	value := slices.Clip(l.data[l.bounds[2*at+1]:l.bounds[2*at+2]])
+	return slices.Clip(l.data[l.bounds[2*at+1]:l.bounds[2*at+2]])
+}
+
+// unpinned copies a small value of the leaf, which would keep all of it in memory.
+func (l *leaf) unpinned(value []byte) []byte {
 	if len(value) < len(l.data)/4 {
 		return bytes.Clone(value)
 	}

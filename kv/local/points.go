@@ -31,6 +31,14 @@ func (p *point) payload() []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(p)), p.size())[pointHeaderBytes:]
 }
 
+// value is nil for a key that is absent.
+func (p *point) value() []byte {
+	if !p.present {
+		return nil
+	}
+	return p.payload()[p.keyBytes:]
+}
+
 func (p *point) size() int { return pointHeaderBytes + int(p.keyBytes) + int(p.valueBytes) }
 
 // cost allows for the index, which is a quarter to half full.
@@ -69,10 +77,7 @@ func (c *pointCache) get(key []byte, hash, base uint64) (value []byte, ok bool) 
 	if !p.used.Load() {
 		p.used.Store(true)
 	}
-	if !p.present {
-		return nil, true
-	}
-	return p.payload()[p.keyBytes:], true
+	return p.value(), true
 }
 
 const (
@@ -126,16 +131,11 @@ func (c *pointCache) admits(hash uint64, value []byte, limitBytes int64) bool {
 	return c.missed[uint32(hash)%uint32(len(c.missed))].Swap(fingerprint) == fingerprint
 }
 
-func (c *pointCache) add(key []byte, hash uint64, value []byte, base uint64) {
-	if p, _ := c.find(key, hash); p == nil {
-		c.insert(key, hash, value, base)
-	}
-}
-
-func (c *pointCache) insert(key []byte, hash uint64, value []byte, base uint64) {
+func (c *pointCache) insert(key []byte, hash uint64, value []byte, base uint64) *point {
 	p := newPoint(key, value, base)
 	c.index.insert(hash, p)
 	c.bytes.Add(p.cost())
+	return p
 }
 
 func (c *pointCache) remove(p *point, at uint64) {

@@ -76,8 +76,10 @@ func (v *view) peek(key []byte, hash, seq uint64) (value []byte, ok bool) {
 		return nil, false
 	}
 	value = l.value(key)
-	cache.fillPoint(key, hash, value, v.base.seq)
-	return value, true
+	if p := cache.fillPoint(key, hash, value, v.base.seq); p != nil {
+		return p.value(), true
+	}
+	return l.unpinned(value), true
 }
 
 func (v *view) get(key []byte, hash, seq uint64) ([]byte, error) {

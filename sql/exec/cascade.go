@@ -76,20 +76,22 @@ func (t *Tx) updateReferences(tb *table, field *referenceField, id, before, afte
 
 // cascade queues deleted records whose edges and references are yet to be dealt
 // with. A queue, unlike recursion, takes a chain of any length.
-type cascade struct{ deleted []value.Value }
+type cascade struct {
+	running bool
+	deleted []value.Value
+}
 
 // remove deletes a record, its edges, and what ON DELETE says.
 func (t *Tx) remove(ch *change) error {
 	if err := t.write(ch); err != nil {
 		return err
 	}
-	if t.cascade != nil {
-		t.cascade.deleted = append(t.cascade.deleted, ch.id)
+	if t.cascade.deleted = append(t.cascade.deleted, ch.id); t.cascade.running {
 		return nil
 	}
 	restricted, trusted := t.restricted(auth.View), t.trusted
-	t.cascade, t.trusted = &cascade{[]value.Value{ch.id}}, true
-	defer func() { t.cascade, t.trusted = nil, trusted }()
+	t.cascade.running, t.trusted = true, true
+	defer func() { t.cascade, t.trusted = cascade{deleted: t.cascade.deleted[:0]}, trusted }()
 	var rejecting []rejection
 	for next := 0; next < len(t.cascade.deleted); next++ {
 		id := t.cascade.deleted[next]

@@ -51,13 +51,13 @@ func (t *Tx) during(o occurrence, eval evalFunc) (value.Value, error) {
 	if o.ofGroup {
 		o.before, o.after = o.before.Without("id"), o.after.Without("id")
 	}
-	outer, authority, cascade := len(t.vars), t.authority, t.cascade
+	outer, authority, interrupted := len(t.vars), t.authority, t.cascade
 	t.vars = append(t.vars, binding{"event", value.String(action)}, binding{"value", row},
 		binding{"before", o.before}, binding{"after", o.after}, binding{"input", o.input})
-	t.trusted, t.guardedAt, t.cascade = true, outer+1, nil
+	t.trusted, t.guardedAt, t.cascade = true, outer+1, cascade{}
 	v, err := t.detachedOn(row, eval)
 	t.unbind(outer)
-	t.authority, t.cascade = authority, cascade
+	t.authority, t.cascade = authority, interrupted
 	return v, err
 }
 

@@ -3,6 +3,7 @@ package exec
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/varodb/varo/kv"
 	"github.com/varodb/varo/sql/analyze"
@@ -15,6 +16,9 @@ import (
 )
 
 var verbNames = map[syntax.Verb]string{syntax.Create: "CREATE", syntax.Update: "UPDATE", syntax.Upsert: "UPSERT", syntax.Delete: "DELETE"}
+
+// minBatchAhead is how many listed records are worth reading before they are changed.
+const minBatchAhead = 4
 
 // mutation is a compiled CREATE, UPDATE, UPSERT or DELETE.
 type mutation struct {
@@ -63,7 +67,7 @@ func (c *compiler) mutationStatement(e *syntax.Mutation) evalFunc {
 func (m *mutation) apply(w *writer, target value.Value) error {
 	defer w.work.Rewind(w.work.Mark())
 	if target.IsList() {
-		return forEach(target, func(item value.Value) error { return m.apply(w, item) })
+		return m.applyToEach(w, target.Items())
 	}
 	if target.Kind() == value.KindObject && target.Get("id").Kind() == value.KindRecord {
 		target = target.Get("id")
@@ -78,6 +82,24 @@ func (m *mutation) apply(w *writer, target value.Value) error {
 		return m.applyToRecord(w, target)
 	}
 	return fmt.Errorf("%s needs a table or a record id, but found %s", verbNames[m.verb], target)
+}
+
+func (m *mutation) applyToEach(w *writer, targets []value.Value) error {
+	var ahead linkReader
+	for batch := range slices.Chunk(targets, linkBatch) {
+		// This only fills the store's cache, in one call: a change may alter the next record.
+		if m.verb != syntax.Create && len(batch) >= minBatchAhead {
+			if err := ahead.read(w.Tx, batch); err != nil {
+				return err
+			}
+		}
+		for _, target := range batch {
+			if err := m.apply(w, target); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (m *mutation) table(w *writer, name string) (*table, error) {

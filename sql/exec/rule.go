@@ -23,6 +23,8 @@ type fieldRule struct {
 	byDefault, value, assert, computed evalFunc
 	reads                              analyze.FieldSet // By computed.
 	permissions                        permissions
+	// standsAlone says that it is a top-level field whose clauses read no other.
+	standsAlone bool
 }
 
 func (c *compiler) fieldRule(field *catalog.Field, all []*catalog.Field) *fieldRule {
@@ -33,6 +35,8 @@ func (c *compiler) fieldRule(field *catalog.Field, all []*catalog.Field) *fieldR
 	}
 	rule.root, _ = analyze.FirstField(parts)
 	rule.reads.Add(def.Computed)
+	rule.standsAlone = len(parts) == 1 && rule.place[0].isField && rule.permissions.creating.full && !rule.guardsWrites() &&
+		!slices.ContainsFunc([]syntax.Expr{def.Default, def.Value, def.Assert}, func(e syntax.Expr) bool { return e != nil && !analyze.Fixed(e) })
 	for n := 1; n < len(parts); n++ {
 		parent := syntax.Print(&syntax.Path{Parts: parts[:n]})
 		rule.typed[n] = slices.ContainsFunc(all, func(other *catalog.Field) bool { return other.Name == parent && other.Def.Type != nil })
@@ -49,18 +53,31 @@ func (t *Tx) applyRules(ch *change) (err error) {
 	for _, rule := range tb.computed {
 		ch.after = ch.after.Without(rule.root)
 	}
+	// Fields that stand alone are set together, or each would copy the row.
+	var pending []value.Field
 	var rule *fieldRule
 	visit := func(at fieldValues) (value.Value, error) { return t.applyRule(rule, ch, at) }
 	for _, rule = range tb.rules {
-		if rule.Name == "id" {
+		if !rule.standsAlone {
+			ch.after, pending = ch.after.WithAll(pending), pending[:0]
+		}
+		switch {
+		case rule.Name == "id":
 			err = t.checkID(rule, ch)
-		} else {
+		case rule.standsAlone:
+			at := fieldValues{now: ch.after.Get(rule.root), before: ch.before.Get(rule.root), input: input.Get(rule.root)}
+			var next value.Value
+			if next, err = visit(at); !value.Identical(next, at.now) {
+				pending = append(pending, value.Field{Name: rule.root, Value: next})
+			}
+		default:
 			ch.after, err = t.atField(rule, fieldValues{now: ch.after, before: ch.before, input: input}, visit)
 		}
 		if err != nil {
 			return err
 		}
 	}
+	ch.after = ch.after.WithAll(pending)
 	if path, found := tb.shape.UnknownField(ch.after); found {
 		return fmt.Errorf("the table '%s' is schemafull and has no field '%s'", tb.Name, path)
 	}

@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/varodb/varo/sql/analyze"
-	"github.com/varodb/varo/sql/builtin"
 	"github.com/varodb/varo/sql/index/topk"
 	"github.com/varodb/varo/sql/index/vector"
 	"github.com/varodb/varo/sql/keys"
@@ -157,7 +155,7 @@ func (t *Tx) nearestRecords(run *searchRun, s *scan, visit recordVisitor) error 
 		return nil
 	}
 	goal := state.accepted + n.K
-	f := fetcher[float64]{t: t, table: s.table, size: n.K}
+	f := hitReader[float64]{t: t, table: s.table, size: n.K}
 	f.tell = func(distance float64) { state.distance, state.pinned = distance, true }
 	f.visit = func(records [][]byte) (bool, error) {
 		more, err := visit(records)
@@ -250,23 +248,4 @@ func (q *query) nearestRows(t *Tx, feed func(rowSink) error, sink rowSink) error
 		}
 	}
 	return nil
-}
-
-func (e *builtinEnv) NearestDistance() (value.Value, error) {
-	t, run := e.tx(), e.scope.search
-	if run == nil || run.nearest == nil {
-		return value.None, errors.New("vector::distance::knn() needs <|k|> in the WHERE clause")
-	}
-	if measured, err := t.measureRow(run); !measured {
-		return value.None, err
-	}
-	// Between whole numbers, these two metrics give whole numbers.
-	if d := run.nearest.Distance; d != nil && (d.Name == "MANHATTAN" || d.Name == "HAMMING") {
-		v, err := run.nearest.field(t)
-		if err != nil {
-			return value.None, err
-		}
-		return builtin.Lookup("vector::distance::"+strings.ToLower(d.Name)).Call(e, []value.Value{v, run.vectors.target})
-	}
-	return value.Float(run.vectors.distance), nil
 }

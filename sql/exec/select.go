@@ -189,6 +189,7 @@ func (s *selection) rows(t *Tx, sources []value.Value, source *spill.List, only 
 	}
 	if s.ordering != nil {
 		run.sorter = s.ordering.sorter(t, run.want())
+		run.sorter.sorted.Expect(int(s.lastSize.Load()))
 	}
 	if s.grouping != nil {
 		err = run.group(sources)
@@ -225,14 +226,15 @@ func (r *selectRun) take(row value.Value) (more bool, err error) {
 
 // expect makes room for a batch of rows, and for as many more as the last run had.
 func (r *selectRun) expect(rows int) {
-	if rows > 1 {
-		r.results.Expect(rows, min(int(r.lastSize.Load())-r.results.Len(), r.to-r.seen, 64*rows))
+	if rows != 1 {
+		r.results.Expect(rows, min(int(r.lastSize.Load()), r.to-r.from))
 	}
 }
 
 func (r *selectRun) drainSorter() error {
 	sorter := r.sorter
 	r.sorter = nil
+	r.expect(0)
 	if r.grouping != nil || r.ordering.projectsFirst {
 		return sorter.each(r.takeProjected)
 	}

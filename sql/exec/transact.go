@@ -42,9 +42,8 @@ func (t *Tx) release() {
 	t.unbind(0)
 	t.pop(0)
 	t.work.Restore(spill.Checkpoint{})
-	t.picked.Reset()
 	if cap(t.record) <= maxSpareBytes {
-		*t = Tx{engine: t.engine, work: t.work, vars: t.vars, stack: t.stack, key: t.key, record: t.record, picked: t.picked}
+		*t = Tx{engine: t.engine, work: t.work, vars: t.vars, stack: t.stack, key: t.key, record: t.record}
 		t.engine.spareTxs.Put(t)
 	}
 }
@@ -112,7 +111,7 @@ func (t *Tx) guarded(work func(*Tx) error) (err error) {
 			t.unbind(min(vars, len(t.vars)))
 			t.pop(min(stack, len(t.stack)))
 			t.ctx, t.session.Identity, t.authority = ctx, identity, outer
-			t.row, t.scope, t.depth, t.cascade, t.recursion, t.listed = rowScope{}, queryScope{}, 0, nil, nil, nil
+			t.row, t.scope, t.depth, t.cascade, t.recursion, t.listed = rowScope{}, queryScope{}, 0, cascade{}, nil, nil
 			if err = value.ErrTooDeep; cause != err {
 				t.Logger().Error("a statement panicked", "cause", cause, "stack", string(debug.Stack()))
 				err = fmt.Errorf("internal error: %v", cause)

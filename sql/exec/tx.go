@@ -49,7 +49,7 @@ type Tx struct {
 	askedWho    bool // The code has read something that only this session has.
 	alone       bool // The transaction holds only a DEFINE INDEX, which may finish in the background.
 	eventDepth  int  // How many asynchronous events led to this transaction.
-	cascade     *cascade
+	cascade     cascade
 	unlinked    unlinkedTable
 	afterCommit []func() error
 	wakesEvents bool                 // An action in afterCommit does.

@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"github.com/varodb/varo/sql/analyze"
 	"github.com/varodb/varo/sql/catalog"
 	"github.com/varodb/varo/sql/syntax"
 	"github.com/varodb/varo/sql/value"
@@ -28,7 +29,7 @@ func (b *builder) counter(ix *catalog.Index) (counter, bool) {
 	// can change its answer while the index does not hear of it.
 	var same func(indexed, asked syntax.Expr) bool
 	same = func(indexed, asked syntax.Expr) bool {
-		if v, ok := literalValue(indexed); ok {
+		if v, ok := analyze.Folded(indexed); ok {
 			operands, values = append(operands, asked), append(values, v)
 			return asked != nil && b.Fixed(asked)
 		}
@@ -55,28 +56,6 @@ func (b *builder) counter(ix *catalog.Index) (counter, bool) {
 		c.constants = append(c.constants, constant{b.operand(operand), values[i]})
 	}
 	return c, true
-}
-
-// literalValue returns the value of a literal in a definition, or of an array or
-// record id made of such.
-func literalValue(e syntax.Expr) (value.Value, bool) {
-	switch e := e.(type) {
-	case *syntax.Literal:
-		return e.Value, true
-	case *syntax.RecordID:
-		key, ok := literalValue(e.Key)
-		return value.Record(e.Table, key), ok
-	case *syntax.Array:
-		items := make([]value.Value, len(e.Items))
-		for i, item := range e.Items {
-			var ok bool
-			if items[i], ok = literalValue(item); !ok {
-				return value.None, false
-			}
-		}
-		return value.Array(items), true
-	}
-	return value.None, false
 }
 
 func (c counter) applies(operands []value.Value) bool {

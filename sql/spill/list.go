@@ -22,10 +22,10 @@ func (w *Workspace) List(spills bool) List {
 // Spills reports whether the list may move to disk.
 func (l *List) Spills() bool { return l.spills }
 
-// Expect makes room for count more rows. If it has to grow, it allows for likely more.
+// Expect makes room for count more rows, of likely in all.
 func (l *List) Expect(count, likely int) {
-	if l.tape == nil && cap(l.values)-len(l.values) < count {
-		l.values = slices.Grow(l.values, min(max(count, likely, len(l.values)*3/4), int(l.room.work.space.ShareBytes/8/slotBytes)))
+	if l.likely = likely; l.tape == nil && cap(l.values)-len(l.values) < count {
+		l.grow(count)
 	}
 }
 

@@ -74,6 +74,7 @@ type buffer struct {
 	room   Room
 	values []value.Value
 	bytes  int64
+	likely int // How many values there may be in the end.
 	// values[:detached] have memory of their own, of detachedBytes.
 	detached      int
 	detachedBytes int64
@@ -89,9 +90,18 @@ func (b *buffer) add(v value.Value) {
 		b.readFrom = w.ReadBytes
 	}
 	if len(b.values) == cap(b.values) && len(b.values) >= 256 {
-		b.values = slices.Grow(b.values, len(b.values)*3/4) // append would copy a long list four times over.
+		b.grow(0)
 	}
 	b.values, b.bytes = append(b.values, v), b.bytes+slotBytes+w.Footprint(v)
+}
+
+// grow makes room for count more values, and for those that are likely to follow.
+// append would copy a long list four times over.
+func (b *buffer) grow(count int) {
+	const maxLeap = 64
+	have := len(b.values)
+	guess := min(b.likely-have, maxLeap*(have+count), int(b.room.work.space.ShareBytes/8/slotBytes))
+	b.values = slices.Grow(b.values, max(count, guess, have*3/4))
 }
 
 func (b *buffer) cost() int64 { return max(b.bytes, b.detachedBytes+b.room.work.ReadBytes-b.readFrom) }

@@ -30,6 +30,13 @@ func (w *Workspace) Sorter(width, keep int, order *Order) Sorter {
 	return Sorter{room: w.Room(), width: width, keep: keep, Order: order}
 }
 
+// Expect says how many tuples are likely to come.
+func (s *Sorter) Expect(likely int) {
+	if s.keep == 0 {
+		s.likely = likely * s.width
+	}
+}
+
 // Empty reports whether nothing has been added.
 func (s *Sorter) Empty() bool { return len(s.values) == 0 && s.tape == nil }
 

@@ -33,6 +33,8 @@ type Cache[T any] struct {
 	mu    sync.Mutex  // Guards the fields below, and writes to entries.
 	queue linked.List // Of *entry[T], the next to be evicted first.
 	bytes int
+	// refused holds the hashes of keys that were lately turned away.
+	refused []uint64
 }
 
 type entry[T any] struct {
@@ -57,7 +59,7 @@ const (
 // NewCache returns a cache of about maxBytes. Trees reach compile with their
 // lifted literals numbered by Slot, and what it returns is shared by all callers.
 func NewCache[T any](maxBytes int, compile func([]Expr) (T, error)) *Cache[T] {
-	return &Cache[T]{compile: compile, maxBytes: maxBytes, seed: maphash.MakeSeed()}
+	return &Cache[T]{compile: compile, maxBytes: maxBytes, seed: maphash.MakeSeed(), refused: make([]uint64, 1+maxBytes/entryOverheadBytes/2)}
 }
 
 // Get returns the compiled form of text, and the values of its lifted literals,
@@ -112,13 +114,14 @@ func (c *Cache[T]) fill(text string) (compiled T, args []value.Value, err error)
 		return compiled, nil, err
 	}
 
-	if slices.Contains(lifted, false) {
-		key := string(appendKey(nil, text, candidates))
-		c.add(&entry[T]{key: key, lifted: lifted, bytes: len(key) + len(lifted)})
-		candidates = keep(candidates, lifted)
+	guide := string(appendKey(nil, text, candidates))
+	candidates = keep(candidates, lifted)
+	if key := string(appendKey(nil, text, candidates)); c.admits(key) {
+		if slices.Contains(lifted, false) {
+			c.add(&entry[T]{key: guide, lifted: lifted, bytes: len(guide) + len(lifted)})
+		}
+		c.add(&entry[T]{key: key, compiled: compiled, bytes: len(text) + bytesPerKeyByte*len(key)})
 	}
-	key := string(appendKey(nil, text, candidates))
-	c.add(&entry[T]{key: key, compiled: compiled, bytes: len(text) + bytesPerKeyByte*len(key)})
 	return compiled, arguments(text, candidates), nil
 }
 
@@ -144,6 +147,21 @@ func (c *Cache[T]) add(added *entry[T]) {
 	}
 	added.place = c.queue.PushBack(added)
 	c.bytes += added.bytes
+}
+
+// admits takes any key while the cache is nearly empty, and later only one that
+// comes again. Statements that run once then evict nothing, and give the collector
+// no trees to trace.
+func (c *Cache[T]) admits(key string) bool {
+	hash := maphash.String(c.seed, key)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	last := &c.refused[hash%uint64(len(c.refused))]
+	if c.bytes < c.maxBytes/16 || *last == hash {
+		return true
+	}
+	*last = hash
+	return false
 }
 
 func (c *Cache[T]) unlink(e *entry[T]) {

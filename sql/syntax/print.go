@@ -329,13 +329,20 @@ func (p *printer) bounds(r *Range, bound func(Expr)) {
 
 func (e *Range) print(p *printer) {
 	p.bounds(e, func(bound Expr) {
-		switch bound.(type) {
-		case *Mock: // A bar after the dots does not begin an end.
+		if beginsWithBar(bound) { // After the dots, that does not begin an end.
 			p.parenthesizedIf(true, bound)
-		default:
+		} else {
 			p.operand(bound, powerRange)
 		}
 	})
+}
+
+func beginsWithBar(e Expr) bool {
+	if path, ok := e.(*Path); ok {
+		e = path.Start
+	}
+	_, isMock := e.(*Mock)
+	return isMock
 }
 
 func (e *Mock) print(p *printer) {

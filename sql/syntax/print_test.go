@@ -52,6 +52,7 @@ func TestValuesInDefinitions(t *testing.T) {
 		"DEFINE NAMESPACE `a b` COMMENT 'c'": &DefineNamespace{Name: stringNode("a b"), Comment: stringNode("c")},
 		"DEFINE NAMESPACE a":                 &DefineNamespace{Name: stringNode("a"), Comment: &Literal{}},
 		"{(a:1),}":                           &Literal{Value: value.Set([]value.Value{id})},
+		"..(|a:3|.b)":                        &Range{End: &Path{Start: &Mock{Table: "a", Count: 3}, Parts: pathOf("b").Parts}},
 		"(a:1).b":                            &Path{Start: &Literal{Value: id}, Parts: pathOf("b").Parts},
 		"[type::table('a')]":                 &Literal{Value: value.Array([]value.Value{value.Table("a")})},
 	} {

@@ -15,12 +15,12 @@ import (
 // DecodeCBOR reads one value from untrusted bytes, which it may keep. Its time
 // and memory are linear in their length.
 func DecodeCBOR(b []byte) (Value, error) {
-	d := decoder{rest: b}
+	d := decoder{input: b}
 	if len(b) >= minShapedBytes {
 		d.shapes = new([8]shape)
 	}
 	v := d.value(MaxDepth)
-	if len(d.rest) > 0 {
+	if d.left() > 0 {
 		d.fail(errors.New("bytes follow the value"))
 	}
 	if d.err != nil {
@@ -33,7 +33,8 @@ var errTruncated = errors.New("the input ends early")
 
 // A decoder keeps its first error and then reads nothing more.
 type decoder struct {
-	rest []byte
+	input []byte
+	at    int
 	// promised counts the items that open containers have room for and have yet
 	// to read. Each needs a byte, which bounds what a false length can allocate.
 	promised   int
@@ -43,11 +44,13 @@ type decoder struct {
 	err    error
 }
 
+func (d *decoder) left() int { return len(d.input) - d.at }
+
 func (d *decoder) fail(err error) Value {
 	if d.err == nil {
 		d.err = err
 	}
-	d.rest = nil
+	d.at = len(d.input)
 	return None
 }
 
@@ -68,11 +71,13 @@ func (h head) major() byte      { return h.first & majorMask }
 func (h head) indefinite() bool { return h.first&^majorMask == 31 }
 
 func (d *decoder) head() head {
-	first := d.take(1)
-	if first == nil {
+	if d.left() == 0 {
+		d.fail(errTruncated)
 		return head{first: cborNull}
 	}
-	h := head{first[0], uint64(first[0] &^ majorMask)}
+	first := d.input[d.at]
+	d.at++
+	h := head{first, uint64(first &^ majorMask)}
 	switch {
 	case h.n < 24:
 	case h.n < 28:
@@ -88,21 +93,20 @@ func (d *decoder) head() head {
 }
 
 func (d *decoder) take(n uint64) []byte {
-	if n > uint64(len(d.rest)) {
+	if n > uint64(d.left()) {
 		d.fail(errTruncated)
 		return nil
 	}
-	taken := d.rest[:n]
-	d.rest = d.rest[n:]
-	return taken
+	d.at += int(n)
+	return d.input[d.at-int(n) : d.at]
 }
 
 // skip consumes the next byte if it is b.
 func (d *decoder) skip(b byte) bool {
-	if len(d.rest) == 0 || d.rest[0] != b {
+	if d.left() == 0 || d.input[d.at] != b {
 		return false
 	}
-	d.rest = d.rest[1:]
+	d.at++
 	return true
 }
 
@@ -211,7 +215,9 @@ func (d *decoder) object(fields []Field) Value {
 		s.swaps = sortingSwaps(s.names)
 	}
 	for i, j := range s.swaps {
-		fields[i], fields[j] = fields[j], fields[i]
+		if i != j {
+			fields[i], fields[j] = fields[j], fields[i]
+		}
 	}
 	return ObjectOf(fields...)
 }
@@ -245,7 +251,7 @@ func elements[T any](d *decoder, h head, levels int, read func(*decoder, int) T)
 		for d.err == nil && !d.skip(cborBreak) {
 			items = append(items, read(d, levels-1))
 		}
-	case h.n > uint64(max(len(d.rest)-d.promised, 0)):
+	case h.n > uint64(max(d.left()-d.promised, 0)):
 		d.fail(errTruncated)
 	default:
 		items = make([]T, h.n)
@@ -260,6 +266,10 @@ func elements[T any](d *decoder, h head, levels int, read func(*decoder, int) T)
 
 // pair reads an array of two, or of fewer if short allows; the rest stay zero.
 func pair[T any](d *decoder, levels int, short bool, read func(*decoder, int) T) (first, second T) {
+	if levels > 0 && d.skip(majorArray|2) {
+		first = read(d, levels-1)
+		return first, read(d, levels-1)
+	}
 	var both [2]T
 	items := elements(d, d.expect(majorArray), levels, read)
 	if len(items) > 2 || len(items) < 2 && !short {
@@ -343,7 +353,7 @@ func (d *decoder) duration() Value {
 }
 
 func (d *decoder) record(levels int) Value {
-	if len(d.rest) > 0 && d.rest[0]&majorMask == majorText {
+	if d.left() > 0 && d.input[d.at]&majorMask == majorText {
 		return d.accept(Cast(String(d.string()), &Type{Kind: TypeRecord}))
 	}
 	table, key := pair(d, levels, false, (*decoder).value)

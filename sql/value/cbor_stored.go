@@ -125,55 +125,6 @@ func findStored(b []byte, name string) int {
 	return 0
 }
 
-// Picker makes objects of some fields of encoded ones, which it copies without
-// decoding them. Its objects share blocks of memory. The zero Picker is ready.
-type Picker struct{ scratch, block []byte }
-
-// A picker's blocks grow up to maxPickedBlockBytes.
-const maxPickedBlockBytes = 16 << 10
-
-// Pick returns an object of just the named fields, which are sorted and unique,
-// with NONE for one that is missing. It reports false unless v is encoded.
-func (p *Picker) Pick(v Value, names []string) (Value, bool) {
-	if !v.isEncoded() {
-		return None, false
-	}
-	b, picked := v.stored(), appendHead(p.scratch[:0], majorMap, uint64(len(names)))
-	count, at := storedHead(b, 0)
-	for _, name := range names {
-		start, end := 0, 0
-		if b[0] == directoryMark {
-			if start = findInDirectory(b, name); start > 0 {
-				end = skipStored(b, start)
-			}
-		}
-		for ; b[0] != directoryMark && count > 0 && start == 0; count-- {
-			key, next := storedText(b, at)
-			if key > name {
-				break
-			}
-			if at = skipStored(b, next); key == name {
-				start, end = next, at
-			}
-		}
-		if picked = append(appendCBORText(picked, name), b[start:end]...); start == 0 {
-			picked = append(picked, majorTag|tagNone, cborNull)
-		}
-	}
-	if cap(p.block)-len(p.block) < len(picked) {
-		p.block = make([]byte, 0, max(len(picked), min(4*cap(p.block), maxPickedBlockBytes)))
-	}
-	p.scratch, p.block = picked, append(p.block, picked...)
-	return Encoded(p.block[len(p.block)-len(picked):]), true
-}
-
-// Reset lets go of the last block, and of scratch space that has grown large.
-func (p *Picker) Reset() {
-	if p.block = nil; cap(p.scratch) > maxPickedBlockBytes {
-		p.scratch = nil
-	}
-}
-
 func storedFields(b []byte, extra int) Fields {
 	count, at := storedHead(b, 0)
 	fields := make(Fields, min(int(count), len(b)), min(int(count), len(b))+extra)
@@ -238,10 +189,10 @@ func readStoredTag(b []byte, start, at int, tag uint64) (Value, int) {
 		set.kind = KindSet
 		return set, at
 	}
-	d := decoder{rest: b[start:]}
+	d := decoder{input: b, at: start}
 	v := d.value(MaxDepth)
 	if d.err != nil {
 		panic("value: damaged record: " + d.err.Error())
 	}
-	return v, len(b) - len(d.rest)
+	return v, d.at
 }

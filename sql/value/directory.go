@@ -140,3 +140,14 @@ func Warm(records [][]byte, names []string) {
 	}
 	runtime.KeepAlive(touched)
 }
+
+// WarmObjects is Warm for the start of each encoded object among values.
+func WarmObjects(values []Value) {
+	var touched byte
+	for _, v := range values {
+		if v.IsEncoded() {
+			touched |= v.stored()[0]
+		}
+	}
+	runtime.KeepAlive(touched)
+}

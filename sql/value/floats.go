@@ -22,7 +22,7 @@ func (v Value) AppendFloats(floats []float64) ([]float64, bool) {
 
 // AppendFloatsOf is AppendFloats on a field. It reads a stored record in place.
 func (v Value) AppendFloatsOf(floats []float64, field string) ([]float64, bool) {
-	if !v.isEncoded() {
+	if !v.IsEncoded() {
 		return v.Get(field).AppendFloats(floats)
 	}
 	b := v.stored()

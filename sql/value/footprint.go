@@ -22,7 +22,7 @@ const (
 // Footprint estimates the bytes that v refers to. A part that occurs twice counts
 // twice, as it does once encoded. It stops counting soon after limit.
 func (v Value) Footprint(limit int64) int64 {
-	if v.kind == KindString || v.isEncoded() {
+	if v.kind == KindString || v.IsEncoded() {
 		return int64(v.num)
 	}
 	return v.footprint(limit)
@@ -130,7 +130,7 @@ func (v Value) Detached() Value {
 		return v
 	case v.kind == KindString:
 		return String(strings.Clone(v.Str()))
-	case v.isEncoded():
+	case v.IsEncoded():
 		return Encoded(bytes.Clone(v.stored()))
 	}
 	var scratch [256]byte
@@ -148,7 +148,7 @@ func DecodedFootprint(cbor []byte) (total int64) {
 			at += int(size)
 			continue
 		}
-		d := decoder{rest: cbor[at:]}
+		d := decoder{input: cbor, at: at}
 		if d.skip(cborBreak) {
 			at++
 			continue
@@ -156,7 +156,7 @@ func DecodedFootprint(cbor []byte) (total int64) {
 		if h := d.head(); (h.major() == majorBytes || h.major() == majorText) && !h.indefinite() {
 			d.take(h.n)
 		}
-		at = len(cbor) - len(d.rest)
+		at = d.at
 	}
 	return total
 }

@@ -108,7 +108,8 @@ func Encoded(record []byte) Value {
 	return v
 }
 
-func (v Value) isEncoded() bool { return v.kind == KindObject && v.aux == objectEncoded }
+// IsEncoded reports whether v is an object that is read in place from its stored bytes.
+func (v Value) IsEncoded() bool { return v.kind == KindObject && v.aux == objectEncoded }
 
 // stored returns the bytes of an encoded object, and encoded only their CBOR.
 func (v Value) stored() []byte  { return unsafe.Slice((*byte)(v.ptr), v.num) }
@@ -135,7 +136,7 @@ func (v Value) Get(name string) Value {
 // Descend is Get for the first of names, and for as many more as it finds objects
 // for in stored bytes. It returns how many it took.
 func (v Value) Descend(names []string) (_ Value, taken int) {
-	if !v.isEncoded() {
+	if !v.IsEncoded() {
 		return v.Get(names[0]), 1
 	}
 	for b := v.stored(); ; {
@@ -177,6 +178,25 @@ func (v Value) With(name string, field Value) Value {
 	f := v.CloneFields(1)
 	f.Set(name, field)
 	return Object(f)
+}
+
+// WithAll is With for several fields, which it sorts in place. NONE removes a field.
+func (v Value) WithAll(changes []Field) Value {
+	if len(changes) == 0 {
+		return v
+	}
+	old := v.Fields()
+	merged := make(Fields, 0, len(old)+len(changes))
+	for _, change := range ObjectOf(changes...).Fields() {
+		at, found := old.search(change.Name)
+		if merged, old = append(merged, old[:at]...), old[at:]; found {
+			old = old[1:]
+		}
+		if !change.Value.IsNone() {
+			merged = append(merged, change)
+		}
+	}
+	return Object(append(merged, old...))
 }
 
 // Without returns an object that lacks a field.
