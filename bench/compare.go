@@ -11,18 +11,18 @@ import (
 	"github.com/varodb/varo/bench/internal/harness"
 )
 
-// compare measures the targets and prints their tables. They take turns at each
-// suite, so that a machine whose speed drifts treats them alike.
+// compare measures the targets and prints their tables.
 func (o *options) compare(ctx context.Context, suites []*suite) error {
 	var columns []*column
 	add := func(name string, start func() (harness.Target, error)) *column {
 		if !slices.Contains(o.targets, name) || name == "surreal" && o.surrealURL == "" {
 			return nil
 		}
-		c := &column{title: name, start: start, results: map[*workload]*result{}, loadTimes: map[*suite]time.Duration{}}
+		c := &column{title: name, start: start, results: map[*workload]*result{}, loadTimes: map[string]time.Duration{}, isEmpty: name == "empty"}
 		columns = append(columns, c)
 		return c
 	}
+	empty := add("empty", func() (harness.Target, error) { return harness.StartEmpty(ctx, o.Options) })
 	var tables []table
 	for _, store := range o.stores {
 		tables = append(tables, table{
@@ -34,30 +34,23 @@ func (o *options) compare(ctx context.Context, suites []*suite) error {
 	surreal := add("surreal", func() (harness.Target, error) {
 		return harness.OpenSurreal(ctx, "SurrealDB", o.surrealURL, o.surrealPID)
 	})
-	databases := slices.Clip(columns)
-	empty, limits := add("empty", func() (harness.Target, error) { return harness.StartEmpty(ctx, o.Options) }), limitSuite()
 
 	var failed []error
-	for i, s := range suites {
-		if empty != nil && i == min(1, len(suites)-1) { // Between the first writes and the first point reads.
-			failed = append(failed, empty.measureSuite(ctx, limits, o))
-		}
-		for _, c := range databases {
-			failed = append(failed, c.measureSuite(ctx, s, o))
-		}
+	for _, s := range suites {
+		failed = append(failed, o.measureSuite(ctx, s, columns))
 	}
 	for i, t := range tables {
 		t.peers = slices.DeleteFunc(append(t.peers, surreal), func(c *column) bool { return c == nil })
 		fmt.Print(t.markdown(suites))
+		if limited := withLimits(suites); empty != nil && len(limited) > 0 {
+			fmt.Print(table{store: t.store + " and the limits of the machine", varo: t.varo, peers: []*column{empty}}.markdown(limited))
+		}
 		if t.varo != nil && t.varo.hasFailures() {
 			failed = append(failed, fmt.Errorf("%s failed some workloads", t.varo.title))
 		}
 		if i == 0 && o.chartFile != "" && t.varo != nil && len(t.peers) > 0 {
 			failed = append(failed, os.WriteFile(o.chartFile, []byte(t.chart(suites)), 0o600))
 		}
-	}
-	if empty != nil {
-		fmt.Print(table{store: "limits", peers: []*column{empty}}.markdown([]*suite{limits}))
 	}
 	return errors.Join(append(failed, ctx.Err())...)
 }

@@ -65,7 +65,7 @@ func documentSuite(o *options) *suite {
 			once("", "VACUUM ANALYZE doc, knows"),
 		},
 		workloads: []*workload{
-			pointRead("point read", harness.AsRoot),
+			pointRead("point read", harness.AsRoot).boundBy(socketLimit),
 			pointRead("point read under a row permission", harness.AsRecordUser),
 			pointRead("point read over HTTP", harness.OverHTTP),
 			pointRead("point read through the Go SDK", harness.ThroughSDK),

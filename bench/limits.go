@@ -1,18 +1,34 @@
 package main
 
-import "github.com/varodb/varo/bench/internal/harness"
+import (
+	"slices"
 
-// limitSuite is for the empty server: the most that any database could reach with
-// point reads, and with the durable writes of one client.
-func limitSuite() *suite {
-	limit := func(name string, clients int, text string) *workload {
-		return &workload{
-			name: name, clients: clients, check: func(_ int, rows []row) error { return expectIDs(rows, nil) },
-			surql: func(n int) request { return surql("%s %d", text, n) },
+	"github.com/varodb/varo/bench/internal/harness"
+)
+
+// What the empty server is asked in place of a point read, and of the durable write
+// of one client. That shows the most that any database could reach with them.
+const (
+	socketLimit = "reply at once"
+	syncLimit   = harness.SyncText
+)
+
+// forEmptyServer returns w as the empty server runs it.
+func (w *workload) forEmptyServer() *workload {
+	return &workload{
+		name: w.name, clients: w.clients, check: func(_ int, rows []row) error { return expectIDs(rows, nil) },
+		surql: func(n int) request { return surql("%s %d", w.limit, n) },
+	}
+}
+
+// withLimits returns the parts of suites that the empty server runs too.
+func withLimits(suites []*suite) (parts []*suite) {
+	for _, s := range suites {
+		part := *s
+		part.workloads = slices.DeleteFunc(slices.Clone(s.workloads), func(w *workload) bool { return w.limit == "" })
+		if len(part.workloads) > 0 {
+			parts = append(parts, &part)
 		}
 	}
-	return &suite{name: "limits", title: "limits", workloads: []*workload{
-		limit("a reply", lookupClients, "reply at once"),
-		limit("a sync and a reply", 1, harness.SyncText),
-	}}
+	return parts
 }

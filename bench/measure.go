@@ -23,8 +23,9 @@ import (
 type column struct {
 	title     string
 	start     func() (harness.Target, error)
-	results   map[*workload]*result // Without the workloads that do not apply.
-	loadTimes map[*suite]time.Duration
+	results   map[*workload]*result    // Without the workloads that do not apply.
+	loadTimes map[string]time.Duration // By the name of the suite.
+	isEmpty   bool
 	peakBytes uint64
 }
 
@@ -47,38 +48,60 @@ func (c *column) hasFailures() bool {
 	return false
 }
 
-// measureSuite gives each suite a server of its own, so that none inherits a cache.
-func (c *column) measureSuite(ctx context.Context, s *suite, o *options) error {
-	if ctx.Err() != nil {
-		return nil // The run reports that once.
+// contender is a column's server while it runs one suite.
+type contender struct {
+	*column
+	harness.Target
+	loadErr error
+}
+
+// measureSuite gives each column a new server, so that none inherits a cache. They
+// take turns at each workload, so a machine whose speed drifts treats them alike.
+func (o *options) measureSuite(ctx context.Context, s *suite, columns []*column) (err error) {
+	var contenders []contender
+	for _, c := range columns {
+		if ctx.Err() != nil {
+			break // The run reports that once.
+		}
+		t, startErr := c.start()
+		if startErr != nil {
+			err = errors.Join(err, fmt.Errorf("start %s: %w", c.title, startErr))
+			continue
+		}
+		defer func() { err = errors.Join(err, t.Stop()) }()
+		c.title = t.Title()
+		contenders = append(contenders, contender{c, t, c.load(ctx, t, s)})
 	}
-	t, err := c.start()
-	if err != nil {
-		return fmt.Errorf("start %s: %w", c.title, err)
-	}
-	c.title = t.Title()
-	log.Printf("%s: loading %s", c.title, s.title)
-	began := time.Now()
-	loadErr := load(ctx, t, s)
-	harness.AwaitIdle(ctx, t.PID())
-	c.loadTimes[s] = time.Since(began)
 	for _, w := range s.workloads {
-		r := &result{err: loadErr}
-		if loadErr == nil {
-			r.err = r.measure(ctx, t, w, o.timing, func(timed func()) error {
-				err := o.profile(t, s.name+" "+w.label(), timed)
-				// Reading a hundred processes' memory takes time, so it is not done while timing.
-				c.peakBytes = max(c.peakBytes, harness.ResidentBytes(t.PID()))
-				return err
-			})
-			harness.AwaitIdle(ctx, t.PID())
-		}
-		if !errors.Is(r.err, harness.ErrNoTransport) {
-			c.results[w] = r
-			log.Printf("%s: %s: %s %s", c.title, w.name, r.cell(), r.note())
+		for _, c := range contenders {
+			if c.isEmpty && w.limit == "" {
+				continue
+			}
+			if r := c.takeTurn(ctx, s, w, o); !errors.Is(r.err, harness.ErrNoTransport) {
+				c.results[w] = r
+				log.Printf("%s: %s: %s %s", c.title, w.name, r.cell(), r.note())
+			}
 		}
 	}
-	return t.Stop()
+	return err
+}
+
+func (c contender) takeTurn(ctx context.Context, s *suite, w *workload, o *options) *result {
+	r := &result{err: c.loadErr}
+	switch {
+	case r.err != nil:
+		return r
+	case c.isEmpty:
+		w = w.forEmptyServer()
+	}
+	r.err = r.measure(ctx, c.Target, w, o.timing, func(timed func()) error {
+		err := o.profile(c.Target, s.name+" "+w.label(), timed)
+		// Reading a hundred processes' memory takes time, so it is not done while timing.
+		c.peakBytes = max(c.peakBytes, harness.ResidentBytes(c.PID()))
+		return err
+	})
+	harness.AwaitIdle(ctx, c.PID())
+	return r
 }
 
 // profile runs work, and profiles Varo meanwhile if that is asked for.
@@ -90,6 +113,18 @@ func (o *options) profile(t harness.Target, name string, work func()) error {
 	}
 	work()
 	return profiling.Wait()
+}
+
+func (c *column) load(ctx context.Context, t harness.Target, s *suite) error {
+	if c.isEmpty {
+		return nil
+	}
+	log.Printf("%s: loading %s", c.title, s.title)
+	began := time.Now()
+	err := load(ctx, t, s)
+	harness.AwaitIdle(ctx, t.PID())
+	c.loadTimes[s.name] = time.Since(began)
+	return err
 }
 
 func load(ctx context.Context, t harness.Target, s *suite) error {

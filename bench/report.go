@@ -48,7 +48,12 @@ func (t table) markdown(suites []*suite) string {
 	line("---", always("--:"), always("--:"))
 	var all []*workload
 	for _, s := range suites {
-		line("**"+s.title+"**", func(c *column) string { return fmt.Sprintf("loads in %.1f s", c.loadTimes[s].Seconds()) }, always(""))
+		line("**"+s.title+"**", func(c *column) string {
+			if c.isEmpty {
+				return ""
+			}
+			return fmt.Sprintf("loads in %.1f s", c.loadTimes[s.name].Seconds())
+		}, always(""))
 		for _, w := range s.workloads {
 			label := w.label()
 			line(label, func(c *column) string {

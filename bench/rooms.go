@@ -99,14 +99,14 @@ func roomSuite(o *options) *suite {
 				name: "select by view", clients: 100, check: allOfType2,
 				both: fixed("SELECT * FROM type_2_room", "SELECT * FROM type_2_room"),
 			},
-			update(1), update(100), updateBySDK,
+			update(1).boundBy(syncLimit), update(100), updateBySDK,
 			{
 				name: "one hot row", clients: 32,
 				both:  fixed("UPDATE room:1 SET user_count += 1", "UPDATE room SET user_count = user_count + 1 WHERE id = 1 RETURNING *"),
 				check: func(_ int, rows []row) error { return expectRow(rows, row{"id": 1}) },
 				tally: fixed("SELECT user_count AS total FROM room:1", "SELECT user_count AS total FROM room WHERE id = 1"), perRequest: 1,
 			},
-			create(1), create(100),
+			create(1).boundBy(syncLimit), create(100),
 		},
 	}
 }

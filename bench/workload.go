@@ -86,6 +86,13 @@ type workload struct {
 	// tally reads a number that each successful request raises by perRequest.
 	tally      both
 	perRequest int
+	// limit is socketLimit or syncLimit, if that bounds the workload.
+	limit string
+}
+
+func (w *workload) boundBy(limit string) *workload {
+	w.limit = limit
+	return w
 }
 
 func (w *workload) label() string {
