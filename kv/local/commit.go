@@ -2,6 +2,7 @@ package local
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/varodb/varo/kv"
@@ -143,11 +144,16 @@ func (g *generation) validate(reads []Span, seq uint64) error {
 func (s *Store) apply(frame commitlog.Frame) int {
 	g := s.view.Load().generations[0]
 	before := g.bytes
-	for _, op := range frame.Ops {
-		if op.Kind == commitlog.DeleteRange {
-			g.clear(Span{op.Key, op.Value}, frame.Seq)
-		} else {
-			g.set(op.Key, hashKey(op.Key), frame.Seq, op.Value)
+	var room [warmedKeys]uint64
+	for ops := range slices.Chunk(frame.Ops, warmedKeys) {
+		hashes := hashEach(&room, ops, func(op *commitlog.Op) []byte { return op.Key })
+		g.index.warm(hashes)
+		for i, op := range ops {
+			if op.Kind == commitlog.DeleteRange {
+				g.clear(Span{op.Key, op.Value}, frame.Seq)
+			} else {
+				g.set(op.Key, hashes[i], frame.Seq, op.Value)
+			}
 		}
 	}
 	g.order()

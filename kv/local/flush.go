@@ -22,6 +22,7 @@ func encodeHead(seq uint64, unixNano int64) []byte {
 func (s *Store) freeze() {
 	next := *s.view.Load()
 	fresh := &generation{id: next.generations[0].id + 1}
+	fresh.index.likely = next.generations[0].index.count
 	next.generations = append([]*generation{fresh}, next.generations...)
 	s.view.Store(&next)
 }
@@ -69,6 +70,7 @@ func (s *Store) flushOldest() error {
 
 	entries := append(make([]kv.Entry, 0, g.index.count+1), kv.Entry{Key: headKey, Value: encodeHead(last.seq, g.lastUnixNano)})
 	batch := g.appendBatch(Batch{Entries: entries})
+	s.releaseRetired() // A backend may have work to do for each snapshot that is open.
 	if err := s.backend.Apply(batch); err != nil {
 		return fmt.Errorf("write to the backend: %w", err)
 	}

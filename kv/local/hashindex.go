@@ -2,6 +2,7 @@ package local
 
 import (
 	"hash/maphash"
+	"math/bits"
 	"sync/atomic"
 )
 
@@ -15,6 +16,8 @@ func hashKey(key []byte) uint64 { return maphash.Bytes(hashSeed, key) | 1<<63 }
 type hashIndex[T any] struct {
 	table atomic.Pointer[[]hashSlot[T]]
 	count int
+	// likely is how many items there may come to be.
+	likely int
 }
 
 type hashSlot[T any] struct {
@@ -49,11 +52,31 @@ func probe[T any](slots []hashSlot[T], hash, from uint64) (*T, uint64) {
 	return nil, 0
 }
 
+// warmedKeys is how many lookups wait for memory together.
+const warmedKeys = 16
+
+// warm brings the slots of some hashes into the processor's cache. Loads that do not
+// depend on each other overlap, where a lookup at a time would wait for each in turn.
+func (x *hashIndex[T]) warm(hashes []uint64) {
+	slots := x.slots()
+	for i := 0; i < len(hashes) && len(slots) > 0; i++ {
+		slots[hashes[i]&uint64(len(slots)-1)].hash.Load()
+	}
+}
+
+// hashEach returns the hashes of the keys of at most warmedKeys items, in room.
+func hashEach[T any](room *[warmedKeys]uint64, items []T, key func(*T) []byte) []uint64 {
+	for i := range items {
+		room[i] = hashKey(key(&items[i]))
+	}
+	return room[:len(items)]
+}
+
 // insert adds an item whose key is not in the index.
 func (x *hashIndex[T]) insert(hash uint64, item *T) {
 	slots := x.slots()
 	if x.count++; 2*x.count > len(slots) {
-		grown := make([]hashSlot[T], max(2*len(slots), minHashSlots))
+		grown := make([]hashSlot[T], max(2*len(slots), minHashSlots, x.leap(len(slots))))
 		for i := range slots {
 			if hash := slots[i].hash.Load(); hash != 0 {
 				place(grown, hash, slots[i].item.Load())
@@ -63,6 +86,11 @@ func (x *hashIndex[T]) insert(hash uint64, item *T) {
 		slots = grown
 	}
 	place(slots, hash, item)
+}
+
+// leap spares an index that is filling up most of its doublings.
+func (x *hashIndex[T]) leap(slots int) int {
+	return min(32*slots, 1<<bits.Len(uint(2*x.likely)))
 }
 
 func place[T any](slots []hashSlot[T], hash uint64, item *T) {
@@ -98,7 +126,7 @@ func (x *hashIndex[T]) remove(hole uint64) {
 
 // reset empties an index that has no readers.
 func (x *hashIndex[T]) reset() {
-	if slots := x.slots(); len(slots) > 4*minHashSlots {
+	if slots := x.slots(); len(slots) > max(4*minHashSlots, min(8*x.count, maxPooledItems)) {
 		x.table.Store(nil)
 	} else if x.count > 0 {
 		clear(slots)

@@ -121,3 +121,29 @@ func TestPatchSplitsAGrowingLeaf(t *testing.T) {
 		t.Fatalf("the leaves hold %d entries", entries)
 	}
 }
+
+func TestSkiplistTakesAscendingRuns(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var list skiplist
+		runs := make([][]*node, 4)
+		runOf := rapid.SliceOfN(rapid.IntRange(0, len(runs)-1), 1, 300).Draw(t, "runs")
+		for i, run := range runOf {
+			runs[run] = append(runs[run], &node{key: numbered("k", i)})
+		}
+		for _, run := range runs {
+			list.insert(run...)
+		}
+		for level := range maxHeight {
+			for n := list.head[level].Load(); n != nil; n = n.next[level].Load() {
+				if next := n.next[level].Load(); next != nil && !less(n.key, next.key) {
+					t.Fatalf("%s comes before %s on level %d", n.key, next.key, level)
+				}
+			}
+		}
+		for i := range runOf {
+			if n := list.floor(numbered("k", i)); n == nil || string(n.key) != string(numbered("k", i)) {
+				t.Fatalf("key %d is not found", i)
+			}
+		}
+	})
+}

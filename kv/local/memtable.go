@@ -89,13 +89,11 @@ func (m *memtable) push(n *node, seq uint64, value []byte) {
 }
 
 func (m *memtable) order() {
-	if len(m.unordered) > 64 {
-		// Ascending inserts keep their search path in the CPU's cache.
-		slices.SortFunc(m.unordered, func(a, b *node) int { return bytes.Compare(a.key, b.key) })
+	if len(m.unordered) == 0 {
+		return
 	}
-	for _, n := range m.unordered {
-		m.ordered.insert(n)
-	}
+	slices.SortFunc(m.unordered, func(a, b *node) int { return bytes.Compare(a.key, b.key) })
+	m.ordered.insert(m.unordered...)
 	m.unordered = emptied(m.unordered)
 }
 

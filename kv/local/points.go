@@ -2,8 +2,11 @@ package local
 
 import (
 	"runtime"
+	"slices"
 	"sync/atomic"
 	"unsafe"
+
+	"github.com/varodb/varo/kv"
 )
 
 // point is the header of a cached key, whose key and value follow it in the
@@ -81,31 +84,25 @@ func (c *pointCache) get(key []byte, hash, base uint64) (value []byte, ok bool) 
 }
 
 const (
-	warmedKeys     = 16
 	warmedBytes    = 512
 	cacheLineBytes = 64
 )
 
-// warm hashes some keys, and brings their points into the processor's cache.
-// Loads that do not depend on each other wait for memory together, where a
-// lookup at a time would wait for each slot, each header and each value in turn.
-func (c *pointCache) warm(keys [][]byte, hashes *[warmedKeys]uint64) {
-	for i, key := range keys {
-		hashes[i] = hashKey(key)
-	}
+// warm is hashIndex.warm for the points too, and for valueBytes of their values.
+func (c *pointCache) warm(hashes []uint64, valueBytes int) {
 	var points [warmedKeys]*point
 	slots := c.index.slots()
-	for i := range keys {
-		points[i], _ = probe(slots, hashes[i], hashes[i])
+	for i, hash := range hashes {
+		points[i], _ = probe(slots, hash, hash)
 	}
 	var sizes [warmedKeys]int
-	for i, p := range points[:len(keys)] {
+	for i, p := range points[:len(hashes)] {
 		if p != nil {
-			sizes[i] = min(p.size(), warmedBytes)
+			sizes[i] = min(p.size(), valueBytes)
 		}
 	}
 	var touched byte
-	for i, p := range points[:len(keys)] {
+	for i, p := range points[:len(hashes)] {
 		for at := cacheLineBytes; at < sizes[i]; at += cacheLineBytes {
 			touched |= *(*byte)(unsafe.Add(unsafe.Pointer(p), at))
 		}
@@ -169,22 +166,28 @@ func (c *pointCache) patch(batch Batch, base uint64) {
 			at++
 		}
 	}
-	for _, entry := range batch.Entries {
-		hash := hashKey(entry.Key)
-		old, at := c.find(entry.Key, hash)
-		if old == nil {
-			if len(entry.Value) >= minWrittenBytes && c.fits(entry.Value) && c.bytes.Load() < c.shareBytes*7/8 {
-				c.insert(entry.Key, hash, entry.Value, base)
-			}
-			continue
+	var room [warmedKeys]uint64
+	for entries := range slices.Chunk(batch.Entries, warmedKeys) {
+		hashes := hashEach(&room, entries, func(e *kv.Entry) []byte { return e.Key })
+		c.warm(hashes, 0)
+		for i, entry := range entries {
+			c.overwrite(entry, hashes[i], base)
 		}
-		if entry.Value == nil || !c.fits(entry.Value) {
-			c.remove(old, at)
-			continue
+	}
+}
+
+func (c *pointCache) overwrite(entry kv.Entry, hash, base uint64) {
+	switch old, at := c.find(entry.Key, hash); {
+	case old == nil:
+		if len(entry.Value) >= minWrittenBytes && c.fits(entry.Value) && c.bytes.Load() < c.shareBytes*7/8 {
+			c.insert(entry.Key, hash, entry.Value, base)
 		}
+	case entry.Value == nil || !c.fits(entry.Value):
+		c.remove(old, at)
+	default:
 		p := newPoint(entry.Key, entry.Value, base)
 		p.used.Store(true)
-		c.index.slots()[at].item.Store(p) // An insert may have replaced the slots.
+		c.index.slots()[at].item.Store(p)
 		c.bytes.Add(p.cost() - old.cost())
 	}
 }

@@ -191,11 +191,11 @@ func (s *scanner) readBase(v *view) error {
 func (s *scanner) step(list *skiplist, n *node) *node {
 	switch {
 	case s.reverse && n == nil:
-		n, _ = list.seek(s.window.End, nil)
+		n, _ = list.seek(s.window.End)
 	case s.reverse:
-		n, _ = list.seek(n.key, nil)
+		n, _ = list.seek(n.key)
 	case n == nil:
-		_, n = list.seek(s.window.Start, nil)
+		_, n = list.seek(s.window.Start)
 	default:
 		n = n.following()
 	}

@@ -52,19 +52,25 @@ type skiplist struct {
 
 func (l *skiplist) empty() bool { return l.head[0].Load() == nil }
 
-// seek returns the last node before key and the first at or after it. If path
-// is not nil, it receives the link that crosses key on each level.
-func (l *skiplist) seek(key []byte, path *[maxHeight]*atomic.Pointer[node]) (before, after *node) {
-	links := l.head[:]
-	for level := l.height.Load() - 1; level >= 0; level-- {
+// path holds, for each level, the links of the last node before some key.
+type path [maxHeight][]atomic.Pointer[node]
+
+// seek returns the last node before key and the first at or after it.
+func (l *skiplist) seek(key []byte) (before, after *node) {
+	return descend(l.head[:], int(l.height.Load())-1, key, nil)
+}
+
+// descend is seek from a node's links on one level. It notes its way in taken, unless that is nil.
+func descend(links []atomic.Pointer[node], level int, key []byte, taken *path) (before, after *node) {
+	for ; level >= 0; level-- {
 		next := links[level].Load()
 		for next != after && next != nil && less(next.key, key) {
 			before, links = next, next.next
 			next = links[level].Load()
 		}
 		after = next
-		if path != nil {
-			path[level] = &links[level]
+		if taken != nil {
+			taken[level] = links
 		}
 	}
 	return before, after
@@ -72,32 +78,47 @@ func (l *skiplist) seek(key []byte, path *[maxHeight]*atomic.Pointer[node]) (bef
 
 // floor returns the last node at or before key.
 func (l *skiplist) floor(key []byte) *node {
-	before, after := l.seek(key, nil)
+	before, after := l.seek(key)
 	if after != nil && string(after.key) == string(key) {
 		return after
 	}
 	return before
 }
 
-// insert links a node whose key is not in the list.
-func (l *skiplist) insert(n *node) {
-	height := min(1+bits.TrailingZeros32(rand.Uint32())/2, maxHeight)
-	if int32(height) > l.height.Load() {
-		l.height.Store(int32(height))
+// insert links nodes whose keys are not in the list, and ascend. The search for each
+// begins at the one before, and climbs only as far as the distance calls for.
+func (l *skiplist) insert(nodes ...*node) {
+	var last path
+	for level := range last {
+		last[level] = l.head[:]
 	}
-	var path [maxHeight]*atomic.Pointer[node]
-	l.seek(n.key, &path)
-	n.next = l.links.take(height)
-	for level := range height {
-		n.next[level].Store(path[level].Load())
-		path[level].Store(n)
+	for i, n := range nodes {
+		height := min(1+bits.TrailingZeros32(rand.Uint32())/2, maxHeight)
+		top := max(height, int(l.height.Load())) - 1
+		if top == height-1 {
+			l.height.Store(int32(height))
+		}
+		from := top
+		for level := 0; i > 0 && level < top; level++ {
+			if next := last[level][level].Load(); next == nil || less(n.key, next.key) {
+				from = level
+				break
+			}
+		}
+		descend(last[from], from, n.key, &last)
+		n.next = l.links.take(height)
+		for level := range height {
+			n.next[level].Store(last[level][level].Load())
+			last[level][level].Store(n)
+			last[level] = n.next
+		}
 	}
 }
 
 // within yields the nodes whose keys lie in span.
 func (l *skiplist) within(span Span) func(func(*node) bool) {
 	return func(yield func(*node) bool) {
-		_, n := l.seek(span.Start, nil)
+		_, n := l.seek(span.Start)
 		for n != nil && less(n.key, span.End) && yield(n) {
 			n = n.following()
 		}

@@ -64,7 +64,7 @@ func (t *txn) GetMany(keys, values [][]byte) error {
 	var hashes [warmedKeys]uint64
 	for i, key := range keys {
 		if i%warmedKeys == 0 {
-			t.view.store.cache.points.warm(keys[i:min(i+warmedKeys, len(keys))], &hashes)
+			t.view.warm(keys[i:min(i+warmedKeys, len(keys))], &hashes)
 		}
 		hash := hashes[i%warmedKeys]
 		var value []byte

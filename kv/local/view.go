@@ -82,6 +82,15 @@ func (v *view) peek(key []byte, hash, seq uint64) (value []byte, ok bool) {
 	return l.unpinned(value), true
 }
 
+// warm hashes some keys, and readies the memory that peek will read for them.
+func (v *view) warm(keys [][]byte, room *[warmedKeys]uint64) {
+	hashes := hashEach(room, keys, func(key *[]byte) []byte { return *key })
+	for _, g := range v.generations {
+		g.index.warm(hashes)
+	}
+	v.store.cache.points.warm(hashes, warmedBytes)
+}
+
 func (v *view) get(key []byte, hash, seq uint64) ([]byte, error) {
 	if value, ok := v.peek(key, hash, seq); ok || !storable(key) {
 		return value, nil
