@@ -26,6 +26,16 @@ func (s *FieldSet) First() []string {
 	return slices.Compact(slices.Sorted(slices.Values(s.Names[:min(len(s.Names), 3)])))
 }
 
+// Repeated returns the first name that is read twice in a row, or "".
+func (s *FieldSet) Repeated() string {
+	for i := 1; i < len(s.Names); i++ {
+		if s.Names[i] == s.Names[i-1] {
+			return s.Names[i]
+		}
+	}
+	return ""
+}
+
 // Add takes in what e may read. It errs on the side of too many.
 func (s *FieldSet) Add(e syntax.Expr) {
 	if e == nil {

@@ -16,10 +16,11 @@ type evalFunc func(*Tx) (value.Value, error)
 // compiler turns trees into closures. What it makes depends on no catalog,
 // identity or lifted literal, so any request may run it.
 type compiler struct {
-	err     error               // The first reason to refuse the whole text.
-	group   *grouping           // Set inside the columns of a grouped SELECT.
-	hoisted map[syntax.Expr]int // Subqueries of the WHERE clause in hand that run once.
-	listed  syntax.Expr         // The statement whose caller takes its rows from Tx.listed.
+	err      error               // The first reason to refuse the whole text.
+	group    *grouping           // Set inside the columns of a grouped SELECT.
+	hoisted  map[syntax.Expr]int // Subqueries of the WHERE clause in hand that run once.
+	retested string              // A field that the WHERE clause in hand reads more than once.
+	listed   syntax.Expr         // The statement whose caller takes its rows from Tx.listed.
 }
 
 // compileValue compiles an expression that stands alone.

@@ -27,6 +27,9 @@ func (c *compiler) path(e *syntax.Path) evalFunc {
 		}
 	}
 	if name, ok := analyze.FirstField(e.Parts); ok && len(e.Parts) == 1 {
+		if name == c.retested && name != "" {
+			return retestedField(name, steps)
+		}
 		return func(t *Tx) (value.Value, error) {
 			if t.row.this.Kind() == value.KindObject {
 				return t.row.this.Get(name), nil
@@ -35,6 +38,27 @@ func (c *compiler) path(e *syntax.Path) evalFunc {
 		}
 	}
 	return func(t *Tx) (value.Value, error) { return steps(t, t.row.this) }
+}
+
+// foundField is the field that retestedField read last.
+type foundField struct {
+	name       string
+	row, value value.Value
+}
+
+// retestedField compiles a field that a condition tests again and again, as a range
+// does, so that it is found once for each row.
+func retestedField(name string, steps stepFunc) evalFunc {
+	return func(t *Tx) (value.Value, error) {
+		row, last := t.row.this, &t.found
+		if !row.IsEncoded() {
+			return steps(t, row)
+		}
+		if !row.SharesBytes(last.row) || last.name != name {
+			*last = foundField{name, row, row.Get(name)}
+		}
+		return last.value, nil
+	}
 }
 
 func (c *compiler) steps(parts []syntax.Part) stepFunc {

@@ -54,12 +54,12 @@ func (c *compiler) query(q *query, where syntax.Expr, hint *syntax.IndexHint) {
 	}
 	q.need.Add(where)
 	q.firstRead = q.need.First()
-	outer := c.hoisted
-	c.hoisted = map[syntax.Expr]int{}
+	outer, retested := c.hoisted, c.retested
+	c.hoisted, c.retested = map[syntax.Expr]int{}, q.need.Repeated()
 	c.findHoistable(where)
 	q.hoists = len(c.hoisted)
 	q.where = c.value(where)
-	c.hoisted = outer
+	c.hoisted, c.retested = outer, retested
 	q.search = c.searchQuery(where)
 }
 

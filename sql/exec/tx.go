@@ -41,6 +41,7 @@ type Tx struct {
 	returned    value.Value // Travels beside errReturn.
 	recursion   *recursionState
 	searched    searchedLists
+	found       foundField
 	depth       int
 	ticks       uint
 	writes      uint64 // How many records have changed.

@@ -105,12 +105,31 @@ func TestCacheStaysInItsBudget(t *testing.T) {
 	for i := range 500 {
 		checkCached(t, cache, "SELECT * FROM hot")
 		checkCached(t, cache, fmt.Sprintf("SELECT * FROM cold%d", i))
+		checkCached(t, cache, fmt.Sprintf("SELECT * FROM cold%d", i)) // Now it gets in.
 	}
 	checkCached(t, cache, "'"+strings.Repeat("a", maxCachedText)+"'")
 	stored := 0
 	cache.entries.Range(func(_, e any) bool { stored += e.(*entry[[]Expr]).bytes; return true })
-	if stored != cache.bytes || stored > budget || *cache.misses != 502 {
+	if stored != cache.bytes || stored > budget || *cache.misses > 1002 || stored < budget/2 {
 		t.Errorf("holds %d bytes and counts %d, after %d misses", stored, cache.bytes, *cache.misses)
+	}
+}
+
+func TestOnlyRepeatedStatementsFillTheCache(t *testing.T) {
+	const budget = 1 << 20
+	cache := newTreeCache(budget)
+	for i := range 2000 {
+		checkCached(t, cache, fmt.Sprintf("SELECT * FROM once%d", i))
+	}
+	if cache.bytes > budget/8 {
+		t.Errorf("statements that ran once take %d bytes", cache.bytes)
+	}
+	*cache.misses = 0
+	for i := range 10 {
+		checkCached(t, cache, fmt.Sprintf("SELECT a[0] FROM late WHERE b = %d", i))
+	}
+	if *cache.misses != 2 {
+		t.Errorf("a repeated statement missed %d times", *cache.misses)
 	}
 }
 

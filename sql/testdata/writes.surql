@@ -93,3 +93,30 @@ CREATE loop:1;
 DEFINE FIELD echo ON loop VALUE IF $value = 'outer' { UPDATE loop:1 SET inner = true; 'done' };
 UPDATE loop:1 SET echo = 'outer';
 --> error: while that record was being written
+
+-- A field's clause sees the fields before it as their own clauses left them.
+DEFINE FIELD a ON chain DEFAULT 1;
+DEFINE FIELD b ON chain VALUE NONE;
+DEFINE FIELD c ON chain VALUE [a, b, e];
+DEFINE FIELD d ON chain DEFAULT { n: 1 };
+DEFINE FIELD d.n ON chain VALUE $value + 1;
+DEFINE FIELD e ON chain VALUE $value * 2;
+DEFINE FIELD f ON chain VALUE type::field('e');
+DEFINE FIELD g ON chain DEFAULT 7;
+CREATE ONLY chain:1 SET b = 'dropped', e = 5;
+--> { a: 1, c: [1, NONE, 5], d: { n: 2 }, e: 10, f: 10, g: 7, id: chain:1 }
+
+-- Each record of a list is changed as the ones before it left it.
+INSERT INTO step [{ id: 1, n: 0 }, { id: 2, n: 0 }, { id: 3, n: 0 }, { id: 4, n: 0 }];
+DEFINE EVENT next ON step WHEN $event = 'UPDATE' AND $after.id = step:1 THEN { UPDATE step:2 SET n += 10; DELETE step:3 };
+UPDATE [step:1, step:2, step:3, step:2, step:9, step:4] SET n += 1 RETURN VALUE n;
+--> [1, 11, 12, 1]
+DELETE [step:4, step:2, step:4, step:1, step:9] RETURN VALUE $before.n;
+--> [1, 12, 1]
+
+-- A field that a condition tests twice is each row's own, also inside a path or a subquery.
+INSERT INTO twice [{ id: 1, n: 1, parts: [{ n: 5 }] }, { id: 2, n: 2, parts: [{ n: 2 }] }, { id: 3, parts: [] }];
+SELECT VALUE id FROM twice WHERE n >= 1 AND n <= 2 AND parts[WHERE n = 5] AND n = 1;
+--> [twice:1]
+SELECT VALUE id FROM twice WHERE (n = 2 OR n = NONE) AND (SELECT id FROM twice WHERE id != $parent.id AND id != twice:3).len() = 1;
+--> [twice:2]

@@ -65,6 +65,26 @@ func TestRecordReadsAsItsObject(t *testing.T) {
 	})
 }
 
+func TestPickedObjectsKeepTheirBytes(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var picker value.Picker
+		var picked []value.Value
+		sizes := rapid.SliceOf(rapid.OneOf(rapid.IntRange(0, 200), rapid.IntRange(0, 40_000))).Draw(t, "sizes")
+		field := func(i int) value.Field {
+			return value.Field{Name: "a", Value: value.String(strings.Repeat(string(rune('a'+i%26)), sizes[i]))}
+		}
+		for i := range sizes {
+			object, _ := picker.Pick(value.ObjectOf(field(i), value.Field{Name: "b", Value: value.Null}).Detached(), []string{"a"})
+			picked = append(picked, object)
+		}
+		for i, object := range picked {
+			if !value.Identical(object, value.ObjectOf(field(i))) {
+				t.Fatalf("object %d was overwritten", i)
+			}
+		}
+	})
+}
+
 func TestDirectoryBytesArePinned(t *testing.T) {
 	var fields value.Fields
 	for _, name := range []string{"age", "bio", "city", "id", "name", "x"} {

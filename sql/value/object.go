@@ -111,6 +111,9 @@ func Encoded(record []byte) Value {
 // IsEncoded reports whether v is an object that is read in place from its stored bytes.
 func (v Value) IsEncoded() bool { return v.kind == KindObject && v.aux == objectEncoded }
 
+// SharesBytes reports whether two encoded objects are views of the same memory.
+func (v Value) SharesBytes(other Value) bool { return v.ptr == other.ptr && v.num == other.num }
+
 // stored returns the bytes of an encoded object, and encoded only their CBOR.
 func (v Value) stored() []byte  { return unsafe.Slice((*byte)(v.ptr), v.num) }
 func (v Value) encoded() []byte { return cborOf(v.stored()) }
