@@ -26,7 +26,7 @@ backend:
 endif
 
 .DEFAULT_GOAL := build
-.PHONY: backend build run test test-go test-tikv test-race test-s3 test-clients test-console console lint bench
+.PHONY: backend build run test test-go test-tikv test-race test-s3 test-clients test-console console lint bench pgo
 
 $(CURDIR)/.deps/rocksdb/include/rocksdb/c.h:
 	$(CONDA) create -y -q -p $(CURDIR)/.deps/rocksdb --override-channels -c conda-forge 'rocksdb=$(ROCKSDB_VERSION)=*_default'
@@ -106,5 +106,10 @@ lint: backend $(GOLANGCI_LINT) $(CLIENTS)/node_modules $(CONSOLE)/node_modules
 
 bench: build
 	go run ./bench -varo bin/varo $(ARGS)
+
+# The profile that the compiler optimizes the server for.
+pgo: build
+	profiles=$$(mktemp -d) && go run ./bench -varo bin/varo -targets varo -duration 1s -profiles $$profiles && \
+		go run ./bench/pgo $$profiles/*.pprof >$$profiles/merged && mv $$profiles/merged cmd/varo/default.pgo && rm -r $$profiles
 
 include docker/dist.mk

@@ -173,6 +173,7 @@ func (r *result) measure(ctx context.Context, t harness.Target, w *workload, tim
 	if w.recall != nil {
 		checked = recallAnswers
 	}
+	began := time.Now()
 	for n := range checked {
 		rows, err := clients[0].Rows(ctx, w.in(t)(n))
 		if err == nil && w.readBack.sql != nil {
@@ -189,6 +190,9 @@ func (r *result) measure(ctx context.Context, t harness.Target, w *workload, tim
 		}
 	}
 
+	if time.Since(began) > time.Duration(checked)*times.warmUp {
+		times.warmUp = 0 // The checks were warm-up enough, and a slow server's round would take minutes.
+	}
 	supply := cmp.Or(w.supply, math.MaxInt)
 	var warmUp result
 	next := warmUp.drive(ctx, clients, w.in(t), checked, supply/6, times.warmUp)
