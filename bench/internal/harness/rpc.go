@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"net/url"
 	"strings"
@@ -168,7 +169,7 @@ func decodeReply(reply []byte, result any) error {
 		Result cbor.RawMessage
 		Error  *struct{ Message string }
 	}
-	if err := cbor.Unmarshal(reply, &envelope); err != nil {
+	if err := decoding.Unmarshal(reply, &envelope); err != nil {
 		return err
 	}
 	if envelope.Error != nil {
@@ -177,7 +178,7 @@ func decodeReply(reply []byte, result any) error {
 	if result == nil {
 		return nil
 	}
-	return cbor.Unmarshal(envelope.Result, result)
+	return decoding.Unmarshal(envelope.Result, result)
 }
 
 // decodeRows returns the rows of the last statement, or the first failure.
@@ -232,3 +233,12 @@ func normalize[K comparable](fields map[K]any) Row {
 	}
 	return r
 }
+
+// decoding takes a result of any number of rows.
+var decoding = func() cbor.DecMode {
+	mode, err := cbor.DecOptions{MaxArrayElements: math.MaxInt32}.DecMode()
+	if err != nil {
+		panic(err)
+	}
+	return mode
+}()
