@@ -179,6 +179,16 @@ func (c *leafCache) find(rest Span, reverse bool, base uint64) *leaf {
 	return l
 }
 
+// gapEnd returns where the first leaf that ends after key starts, or limit if that is sooner.
+func (c *leafCache) gapEnd(key, limit []byte) []byte {
+	c.treeMu.RLock()
+	defer c.treeMu.RUnlock()
+	if l := c.endingAfter(key, false); l != nil && less(l.span.Start, limit) {
+		return l.span.Start
+	}
+	return limit
+}
+
 // get is find for a scan. Other reads do not count as a use, which would have
 // each batch of updates rewrite the leaves of its table.
 func (c *leafCache) get(rest Span, reverse bool, base uint64) *leaf {

@@ -149,7 +149,7 @@ func (s *scanner) findLeaf(v *view) (err error) {
 	span, entries := s.rest, max(s.limit, minLeafEntries)
 	if cache.invitesLeaves(v.base.seq) && !s.reverse && len(span.Start) > kindBytes && span.Start[0] != 0xFF {
 		// Short scans would otherwise each call the backend, and leave a leaf of their own.
-		if end := kv.AppendPrefixEnd(nil, span.Start[:kindBytes]); less(span.End, end) {
+		if end := cache.leaves.gapEnd(span.End, kv.AppendPrefixEnd(nil, span.Start[:kindBytes])); less(span.End, end) {
 			span.End, entries = end, max(entries, aheadLeafEntries)
 		}
 	}

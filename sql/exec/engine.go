@@ -6,6 +6,19 @@
 // references, views, events and feeds in step with a record, and every change
 // passes it. Request.Run gives each statement, or each BEGIN block, one
 // serializable transaction, and answers only once that is durable.
+//
+// The files, in the order in which a statement meets them:
+//
+//	running      request, transact, held, batch, tx, session, memory, result
+//	expressions  program, compile, operator, construct, path, call, control, variable
+//	reading      select*, scan, read, present, permission, project, order, group*, count, fetch, explain
+//	graph        traverse, recurse
+//	search       search*
+//	writing      mutate, insert, relate, data, place, writer, rule*, output
+//	deriving     write, index, cascade, view*, event, changes
+//	live queries live*
+//	background   upkeep, cluster, indexbuild, event_queue
+//	for others   host, builtinenv, schemaenv, replay
 package exec
 
 import (

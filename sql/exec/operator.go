@@ -3,6 +3,7 @@ package exec
 import (
 	"slices"
 
+	"github.com/varodb/varo/sql/analyze"
 	"github.com/varodb/varo/sql/syntax"
 	"github.com/varodb/varo/sql/value"
 )
@@ -56,6 +57,32 @@ var shortCircuits = map[syntax.Op]func(left value.Value) bool{
 
 func (c *compiler) binary(e *syntax.Binary) evalFunc {
 	left, right := c.expr(e.Left), c.expr(e.Right)
+	eval := operation(e, left, right)
+	switch e.Op {
+	case syntax.OpContains:
+		return c.searchingField(e.Left, right, eval)
+	case syntax.OpInside:
+		return c.searchingField(e.Right, left, eval)
+	}
+	return eval
+}
+
+// searchingField gives contains a short cut if holder is a field of a stored row.
+func (c *compiler) searchingField(holder syntax.Expr, item, contains evalFunc) evalFunc {
+	names, ok := analyze.FieldNames(holder)
+	if !ok || len(names) > 1 || c.group != nil {
+		return contains
+	}
+	return func(t *Tx) (value.Value, error) {
+		if !t.row.this.IsEncoded() {
+			return contains(t)
+		}
+		v, err := item(t)
+		return value.Bool(err == nil && t.row.this.FieldContains(names[0], v)), err
+	}
+}
+
+func operation(e *syntax.Binary, left, right evalFunc) evalFunc {
 	if settles := shortCircuits[e.Op]; settles != nil {
 		return func(t *Tx) (value.Value, error) {
 			if v, err := left(t); err != nil || settles(v) {

@@ -78,10 +78,10 @@ func isLink(v value.Value) bool {
 
 // linkReader holds the records of a batch of links, in order.
 type linkReader struct {
-	tables        []*table
-	keys, records [][]byte
-	room          []byte
-	at            int
+	queued  kv.Lookups
+	tables  []*table
+	records [][]byte
+	at      int
 }
 
 func (r *linkReader) read(t *Tx, items []value.Value) (err error) {
@@ -89,28 +89,29 @@ func (r *linkReader) read(t *Tx, items []value.Value) (err error) {
 	if first < 0 {
 		return nil
 	}
-	if count := len(items) - first; cap(r.keys) < count {
-		r.tables, r.keys, r.records, r.room = make([]*table, count), make([][]byte, count), make([][]byte, count), make([]byte, 16*count)
-	}
-	r.tables, r.keys, r.room, r.at = r.tables[:0], r.keys[:0], r.room[:0], 0
+	r.queued.Expect(len(items) - first)
+	r.tables, r.at = slices.Grow(r.tables[:0], len(items)-first), 0
 	var tb *table
 	for _, item := range items[first:] {
 		if !isLink(item) {
 			continue
 		}
-		id, start := item.Record(), len(r.room)
+		id := item.Record()
 		if tb == nil || tb.Name != id.Table {
 			if tb, err = t.existingTable(id.Table); err != nil {
 				return err
 			}
 		}
-		if tb != nil { // Otherwise the key is empty, which no record has.
-			r.room = keys.AppendRecord(r.room, tb.Space, id.Key)
-		}
-		r.tables, r.keys = append(r.tables, tb), append(r.keys, r.room[start:])
+		r.tables = append(r.tables, tb)
+		r.queued.Add(func(dst []byte) []byte {
+			if tb == nil {
+				return dst // No record has the empty key.
+			}
+			return keys.AppendRecord(dst, tb.Space, id.Key)
+		})
 	}
-	r.records = r.records[:len(r.keys)]
-	return t.txn.GetMany(r.keys, r.records)
+	r.records, err = r.queued.Read(t.txn)
+	return err
 }
 
 func (r *linkReader) next(t *Tx, need *analyze.FieldSet) (value.Value, error) {

@@ -1,8 +1,7 @@
 package exec
 
 import (
-	"slices"
-
+	"github.com/varodb/varo/kv"
 	"github.com/varodb/varo/sql/index/fulltext"
 	"github.com/varodb/varo/sql/keys"
 )
@@ -19,13 +18,13 @@ type hitReader[Hit any] struct {
 	tell  func(Hit)
 	visit recordVisitor
 
-	hits          []Hit
-	keys, records [][]byte
-	stopped       bool
+	hits    []Hit
+	queued  kv.Lookups
+	stopped bool
 }
 
 func (f *hitReader[Hit]) add(record []byte, hit Hit) (more bool, err error) {
-	f.keys = append(f.keys, append(keys.AppendRecords(make([]byte, 0, 8+len(record)), f.table.Space), record...))
+	f.queued.Add(func(dst []byte) []byte { return append(keys.AppendRecords(dst, f.table.Space), record...) })
 	if f.hits = append(f.hits, hit); len(f.hits) >= min(f.size, maxFetch) {
 		err = f.flush()
 	}
@@ -33,20 +32,19 @@ func (f *hitReader[Hit]) add(record []byte, hit Hit) (more bool, err error) {
 }
 
 func (f *hitReader[Hit]) flush() error {
-	if len(f.keys) == 0 {
+	if len(f.hits) == 0 {
 		return nil
 	}
+	records, err := f.queued.Read(f.t.txn)
 	hits := f.hits
-	f.records = slices.Grow(f.records[:0], len(hits))[:len(hits)]
-	err := f.t.txn.GetMany(f.keys, f.records)
-	f.hits, f.keys = f.hits[:0], f.keys[:0]
+	f.hits = f.hits[:0]
 	for i := 0; i < len(hits) && err == nil && !f.stopped; i++ {
-		if f.records[i] == nil { // The statement itself has deleted it.
+		if records[i] == nil { // The statement itself has deleted it.
 			continue
 		}
 		f.tell(hits[i])
 		var more bool
-		more, err = f.visit(f.records[i : i+1])
+		more, err = f.visit(records[i : i+1])
 		f.stopped = !more
 	}
 	if err != nil {

@@ -19,8 +19,8 @@ type fetcher struct {
 	size    int
 	stopped bool
 
-	buffer        []byte // Holds the bytes of keys.
-	keys, records [][]byte
+	queued  kv.Lookups
+	records [][]byte // Scratch for deliverEntries.
 }
 
 var fetchers = sync.Pool{New: func() any { return new(fetcher) }}
@@ -35,32 +35,31 @@ func newFetcher(tx kv.Txn, prefix []byte, want int, visit func([][]byte) (bool, 
 }
 
 func (f *fetcher) release() {
-	*f = fetcher{buffer: f.buffer[:0], keys: f.keys[:0], records: f.records[:0]}
+	f.queued.Reset()
+	*f = fetcher{queued: f.queued, records: f.records[:0]}
 	fetchers.Put(f)
 }
 
 // add queues a record, and reports whether the visitor wants more.
 func (f *fetcher) add(recordKey []byte) (more bool, err error) {
-	start := len(f.buffer)
-	f.buffer = append(append(f.buffer, f.prefix...), recordKey...)
-	f.keys = append(f.keys, f.buffer[start:])
-	if len(f.keys) < f.size {
+	f.queued.Add(func(dst []byte) []byte { return append(append(dst, f.prefix...), recordKey...) })
+	if f.queued.Len() < f.size {
 		return true, nil
 	}
 	return f.flush()
 }
 
 func (f *fetcher) flush() (more bool, err error) {
-	if len(f.keys) == 0 {
+	if f.queued.Len() == 0 {
 		return !f.stopped, nil
 	}
-	f.records = slices.Grow(f.records[:0], len(f.keys))[:len(f.keys)]
-	if err := f.tx.GetMany(f.keys, f.records); err != nil {
+	records, err := f.queued.Read(f.tx)
+	if err != nil {
 		return false, err
 	}
-	f.buffer, f.keys, f.size = f.buffer[:0], f.keys[:0], min(2*f.size, batchRows)
+	f.size = min(2*f.size, batchRows)
 	// A listed record may never have existed, and the visitor may delete others.
-	return f.deliver(slices.DeleteFunc(f.records, func(record []byte) bool { return record == nil }))
+	return f.deliver(slices.DeleteFunc(records, func(record []byte) bool { return record == nil }))
 }
 
 func (f *fetcher) deliver(records [][]byte) (more bool, err error) {

@@ -27,6 +27,24 @@ func Contains(a, b Value) bool {
 	return false
 }
 
+// FieldContains is Contains on a field of an encoded object. It searches an array
+// in place, where reading the field would build it.
+func (v Value) FieldContains(name string, item Value) bool {
+	b := v.stored()
+	at := findStored(b, name)
+	if at == 0 || b[at]&majorMask != majorArray {
+		return Contains(v.Get(name), item)
+	}
+	count, at := storedHead(b, at)
+	for range count {
+		var element Value
+		if element, at = readStored(b, at); Equal(element, item) {
+			return true
+		}
+	}
+	return false
+}
+
 // ContainsAll is the CONTAINSALL operator.
 func ContainsAll(a, b Value) bool {
 	if !b.IsList() {

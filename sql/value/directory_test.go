@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/varodb/varo/sql/value"
+	"github.com/varodb/varo/sql/value/valuetest"
 )
 
 // drawObject draws objects of both sides of the size that gets a directory.
@@ -61,6 +62,18 @@ func TestRecordReadsAsItsObject(t *testing.T) {
 		}
 		if picked, ok := new(value.Picker).Pick(record.Detached(), names); !ok || !value.Identical(picked, value.Object(fields)) {
 			t.Fatalf("picked %s of %s", picked, object)
+		}
+	})
+}
+
+func TestFieldContainsIsContains(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		items := rapid.SliceOfN(valuetest.Value(), 1, 5).Draw(t, "items")
+		holder := rapid.SampledFrom([]value.Value{value.Array(items[1:]), value.Set(slices.Clone(items[1:])), items[len(items)-1]}).Draw(t, "holder")
+		item := rapid.SampledFrom(items).Draw(t, "item")
+		record := value.ObjectOf(value.Field{Name: "a", Value: holder}).Detached()
+		if record.IsEncoded() && (record.FieldContains("a", item) != value.Contains(holder, item) || record.FieldContains("b", item)) {
+			t.Fatalf("%s in %s", item, record)
 		}
 	})
 }
