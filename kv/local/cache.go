@@ -77,10 +77,10 @@ func (c *cache) fillPoint(key []byte, hash uint64, value []byte, base uint64) *p
 	return c.points.insert(key, hash, value, base)
 }
 
-// fillLeaf may evict up to allowance bytes, and returns how many it did.
-func (c *cache) fillLeaf(l *leaf, allowance int) int {
+// fillLeaf may evict up to allowance bytes, and returns as leafCache.add does.
+func (c *cache) fillLeaf(l *leaf, allowance int) (evicted int, hadRoom bool) {
 	if !c.lockForFill(l.since) {
-		return 0
+		return 0, false
 	}
 	defer c.mu.Unlock()
 	defer c.trim()

@@ -9,7 +9,8 @@ import (
 	"github.com/varodb/varo/kv/commitlog"
 )
 
-// Resident is a Backend that keeps its data in memory.
+// Resident is a Backend that keeps its data in memory. The keys and values of its
+// chunks are immutable, and so stay valid.
 type Resident interface {
 	// ResidentBytes is the memory that the data takes.
 	ResidentBytes() int64

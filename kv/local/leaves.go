@@ -224,11 +224,11 @@ func (c *leafCache) overlapping(span Span) func(func(*leaf) bool) {
 }
 
 // add caches l if that evicts no more than allowance bytes, and returns how
-// many it evicted. It absorbs the leaves inside l and yields to those that
+// many it evicted and whether l had room. It absorbs the leaves inside l and yields to those that
 // reach beyond it, so small leaves merge and large ones stay.
-func (c *leafCache) add(l *leaf, limitBytes, allowance int) int {
+func (c *leafCache) add(l *leaf, limitBytes, allowance int) (evicted int, hadRoom bool) {
 	if l.cost() > c.shareBytes/4 || int(c.bytes.Load())+l.cost() > limitBytes+max(allowance, 0) {
-		return 0
+		return 0, false
 	}
 	span := l.span
 	for other := range c.overlapping(l.span) {
@@ -244,15 +244,15 @@ func (c *leafCache) add(l *leaf, limitBytes, allowance int) int {
 		}
 	}
 	if span.empty() {
-		return 0
+		return 0, true
 	}
 	if less(l.span.Start, span.Start) || less(span.End, l.span.End) {
 		from, to := l.positions(span)
 		l = newLeaf(span, l.entries(nil, from, to), l.since)
 	}
-	evicted := c.evict(limitBytes - l.cost())
+	evicted = c.evict(limitBytes - l.cost())
 	c.swap(nil, l)
-	return evicted
+	return evicted, true
 }
 
 // evict shrinks the cache to target bytes, and returns how many it freed.

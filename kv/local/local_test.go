@@ -82,7 +82,8 @@ func TestHugeScanLeavesTheCache(t *testing.T) {
 			if span := spanOf(prefix, i); c.leaves.get(span, false, 0) != nil {
 				hits++
 			} else {
-				allowance -= c.fillLeaf(newLeaf(span, []kv.Entry{{Key: span.Start, Value: make([]byte, 4000)}}, 0), allowance)
+				evicted, _ := c.fillLeaf(newLeaf(span, []kv.Entry{{Key: span.Start, Value: make([]byte, 4000)}}, 0), allowance)
+				allowance -= evicted
 			}
 		}
 		return hits

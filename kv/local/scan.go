@@ -27,6 +27,9 @@ type scanner struct {
 	leaf *leaf
 	// allowance is how many more bytes of the cache this scan may evict.
 	allowance int
+	// inPlace is set once the cache has refused a leaf of a Resident backend, whose
+	// entries need no copy to last.
+	inPlace bool
 
 	gathered memtable // The transaction's spilled writes in the window.
 
@@ -94,7 +97,7 @@ func (s *scanner) begin(r kv.Range, allowance int) {
 	// The visitor may reuse the memory of the bounds.
 	s.bounds = append(append(s.bounds[:0], r.Start...), r.End...)
 	s.rest = Span{s.bounds[:len(r.Start)], s.bounds[len(r.Start):]}
-	s.reverse, s.allowance, s.limit = r.Reverse, allowance, defaultFirstBatch
+	s.reverse, s.allowance, s.inPlace, s.limit = r.Reverse, allowance, false, defaultFirstBatch
 	if r.Expect > 0 {
 		s.limit = min(r.Expect, maxLeafEntries)
 	}
@@ -138,12 +141,13 @@ func (s *scanner) release() {
 	scanners.Put(s)
 }
 
+// findLeaf leaves s.leaf nil if the backend is to be read in place.
 func (s *scanner) findLeaf(v *view) (err error) {
 	if s.leaf != nil && s.leaf.leads(s.rest, s.reverse) {
 		return nil
 	}
 	cache := &v.store.cache
-	if s.leaf = cache.leaves.get(s.rest, s.reverse, v.base.seq); s.leaf != nil {
+	if s.leaf = cache.leaves.get(s.rest, s.reverse, v.base.seq); s.leaf != nil || s.inPlace {
 		return nil
 	}
 	span, entries := s.rest, max(s.limit, minLeafEntries)
@@ -156,8 +160,15 @@ func (s *scanner) findLeaf(v *view) (err error) {
 	if s.leaf, err = v.loadLeaf(span, s.reverse, entries, &s.chunk); err != nil {
 		return err
 	}
-	s.allowance -= cache.fillLeaf(s.leaf, s.allowance)
+	evicted, hadRoom := cache.fillLeaf(s.leaf, s.allowance)
+	s.allowance, s.inPlace = s.allowance-evicted, !hadRoom && v.store.resident != nil
 	return nil
+}
+
+func (s *scanner) readInPlace(v *view) (err error) {
+	s.window, err = v.readChunk(s.window, s.reverse, s.limit, &s.chunk)
+	s.batch = append(s.batch[:0], s.chunk.Entries...)
+	return err
 }
 
 // readBase fills the window with the base's entries.
@@ -166,6 +177,9 @@ func (s *scanner) readBase(v *view) error {
 		return err
 	}
 	l := s.leaf
+	if l == nil {
+		return s.readInPlace(v)
+	}
 	if less(s.window.Start, l.span.Start) {
 		s.window.Start = l.span.Start
 	}

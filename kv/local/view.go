@@ -138,23 +138,32 @@ func (v *view) fetch(keys, values [][]byte, positions []int) error {
 	return nil
 }
 
-// loadLeaf reads the first entries of a scan of span from the backend.
-func (v *view) loadLeaf(span Span, reverse bool, limit int, chunk *Chunk) (*leaf, error) {
+// readChunk reads the first entries of a scan of span from the backend, and returns
+// the part of span that they cover.
+func (v *view) readChunk(span Span, reverse bool, limit int, chunk *Chunk) (Span, error) {
 	if err := v.store.enterBackend(); err != nil {
-		return nil, err
+		return span, err
 	}
 	defer v.store.leaveBackend()
 	err := v.base.Scan(kv.Range{Start: span.Start, End: span.End, Reverse: reverse, Expect: limit}, chunk)
+	if err != nil || !chunk.More {
+		return span, err
+	}
+	last := chunk.Entries[len(chunk.Entries)-1].Key
+	if reverse {
+		return Span{last, span.End}, nil
+	}
+	return Span{span.Start, successor(last)}, nil
+}
+
+// loadLeaf is readChunk into a leaf.
+func (v *view) loadLeaf(span Span, reverse bool, limit int, chunk *Chunk) (*leaf, error) {
+	span, err := v.readChunk(span, reverse, limit, chunk)
 	if err != nil {
 		return nil, err
 	}
 	if reverse {
 		slices.Reverse(chunk.Entries)
-	}
-	if chunk.More && reverse {
-		span.Start = chunk.Entries[0].Key
-	} else if chunk.More {
-		span.End = successor(chunk.Entries[len(chunk.Entries)-1].Key)
 	}
 	return newLeaf(span, chunk.Entries, v.base.seq), nil
 }
