@@ -137,6 +137,7 @@ func (s *Server) runRoute(route *route, x *httpCall) (err error) {
 		}
 	}
 	if route.bodyBytes > 0 && r.ContentLength > route.bodyBytes {
+		x.lingerOnClose()
 		return &http.MaxBytesError{Limit: route.bodyBytes}
 	}
 	r.Body = http.MaxBytesReader(x.ResponseWriter, r.Body, route.bodyBytes)
@@ -356,4 +357,10 @@ func statusOf(err error) int {
 		return http.StatusUnauthorized
 	}
 	return http.StatusForbidden
+}
+
+// lingerOnClose has net/http wait before it closes a connection whose body is unread,
+// or a reset could overtake the reply. Its only switch for that is an exceeded MaxBytesReader.
+func (x *httpCall) lingerOnClose() {
+	_, _ = io.Copy(io.Discard, http.MaxBytesReader(x.ResponseWriter, io.NopCloser(strings.NewReader(" ")), 0))
 }
