@@ -86,8 +86,9 @@ func (s suite) fullDisk(t *testing.T, disk string) {
 		eventually(t, "the store reports the failure", func() bool { return write(1) != nil && store.Health() != nil })
 		audit()
 		must(t, os.Remove(ballast))
-		eventually(t, "the store recovers", func() bool { return store.Health() == nil && write(1) == nil })
-		must(t, write(50))
+		// A large commit needs the backend, which may recover later than the log.
+		eventually(t, "the store recovers", func() bool { return write(50) == nil && store.Health() == nil })
+		must(t, write(1))
 		audit()
 	}
 	must(t, errors.Join(write(1), store.Close()))

@@ -4,7 +4,6 @@ package rocksdb
 
 import (
 	"cmp"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -30,6 +29,7 @@ const (
 	maxMemtableBytes  = 64 << 20
 	maxUncountedBytes = 256 << 20
 	minLogBudget      = 32 << 20
+	maxLevel0Files    = 96
 )
 
 // Open returns the store in opts.Dir, and creates it if there is none.
@@ -121,8 +121,8 @@ func (b *backend) configure(blockCacheBytes int64, directIO bool) {
 	o.SetMaxBackgroundJobs(max(2, runtime.GOMAXPROCS(0)/2))
 	// An ingested commit may put dozens of disjoint files on level 0. They should
 	// not stop writers, and their compaction has a buffer for each.
-	o.SetLevel0SlowdownWritesTrigger(48)
-	o.SetLevel0StopWritesTrigger(96)
+	o.SetLevel0SlowdownWritesTrigger(maxLevel0Files)
+	o.SetLevel0StopWritesTrigger(maxLevel0Files)
 	o.CompactionReadaheadSize(256 << 10)
 	o.SetBytesPerSync(1 << 20) // A long writeback would stall the log's syncs.
 	o.SetUseDirectReads(directIO)
@@ -133,49 +133,7 @@ func (b *backend) configure(blockCacheBytes int64, directIO bool) {
 
 	b.writeOptions = grocksdb.NewDefaultWriteOptions()
 	b.writeOptions.DisableWAL(true)
-}
-
-// The tags of RocksDB's write batch, whose format is that of its log and so is
-// stable: an 8-byte sequence number, a 4-byte count, and the tagged fields.
-const (
-	tagDelete      = 0x0
-	tagPut         = 0x1
-	tagDeleteRange = 0xF
-)
-
-func appendField(dst, field []byte) []byte {
-	return append(binary.AppendUvarint(dst, uint64(len(field))), field...)
-}
-
-// Apply encodes the batch in Go, which saves a call into C for each key.
-func (b *backend) Apply(batch local.Batch) error {
-	data := binary.LittleEndian.AppendUint64(b.encoded[:0], 0)
-	data = binary.LittleEndian.AppendUint32(data, uint32(len(batch.Cleared)+len(batch.Entries)))
-	for _, span := range batch.Cleared {
-		data = appendField(appendField(append(data, tagDeleteRange), span.Start), span.End)
-	}
-	for _, entry := range batch.Entries {
-		if entry.Value == nil {
-			data = appendField(append(data, tagDelete), entry.Key)
-		} else {
-			data = appendField(appendField(append(data, tagPut), entry.Key), entry.Value)
-		}
-	}
-	if cap(data) <= int(b.memtableBytes/2) {
-		b.encoded = data
-	}
-	writes := grocksdb.WriteBatchFrom(data)
-	defer writes.Destroy()
-	return classify(b.db.Write(b.writeOptions, writes))
-}
-
-// Checkpoint flushes RocksDB's memtables. A batch is never split between two,
-// so a crash keeps whole batches.
-func (b *backend) Checkpoint(local.Snapshot) error {
-	options := grocksdb.NewDefaultFlushOptions()
-	defer options.Destroy()
-	options.SetWait(true)
-	return classify(b.db.Flush(options))
+	b.writeOptions.SetNoSlowdown(true)
 }
 
 func (b *backend) LogBudget() int64 { return max(2*b.memtableBytes, minLogBudget) }
