@@ -137,7 +137,6 @@ func (s *Server) runRoute(route *route, x *httpCall) (err error) {
 		}
 	}
 	if route.bodyBytes > 0 && r.ContentLength > route.bodyBytes {
-		x.lingerOnClose()
 		return &http.MaxBytesError{Limit: route.bodyBytes}
 	}
 	r.Body = http.MaxBytesReader(x.ResponseWriter, r.Body, route.bodyBytes)
@@ -323,6 +322,9 @@ func notBuilt(what string) func(*httpCall) error {
 
 // fail answers with err.
 func (x *httpCall) fail(err error) {
+	if x.request.Close && x.request.ContentLength != 0 {
+		x.lingerOnClose()
+	}
 	if _, refused := errors.AsType[*credentialsError](err); refused {
 		x.respond(http.StatusUnauthorized, mediaText, []byte(err.Error()))
 		return
@@ -359,8 +361,9 @@ func statusOf(err error) int {
 	return http.StatusForbidden
 }
 
-// lingerOnClose has net/http wait before it closes a connection whose body is unread,
-// or a reset could overtake the reply. Its only switch for that is an exceeded MaxBytesReader.
+// lingerOnClose has net/http wait before it closes the connection, or an unread body
+// would cause a reset that can overtake the reply. It does so by itself unless the
+// client asked to close, and its only switch is an exceeded MaxBytesReader.
 func (x *httpCall) lingerOnClose() {
 	_, _ = io.Copy(io.Discard, http.MaxBytesReader(x.ResponseWriter, io.NopCloser(strings.NewReader(" ")), 0))
 }

@@ -162,3 +162,12 @@ func TestDefinedAPI(t *testing.T) {
 	}
 	s.do("GET /api/test/test/nothing", "", asRoot[0]).expect(404)
 }
+
+func TestRefusalReachesAClientThatIsStillSending(t *testing.T) {
+	s, body := serve(t, server.Options{}), strings.Repeat(" ", 1<<20)
+	for range 10 {
+		s.do("POST /sql", body, "Authorization: Bearer wrong").expect(401)
+		s.do("POST /sql", body, rootWith("Accept: image/png")...).expect(415)
+		s.do("POST /sql", body+" ").expect(413)
+	}
+}
