@@ -28,7 +28,7 @@ func (o *options) compare(ctx context.Context, suites []*suite) error {
 		tables = append(tables, table{
 			store: store,
 			varo:  add("varo", func() (harness.Target, error) { return harness.StartVaro(ctx, o.Options, store) }),
-			peers: []*column{add("postgres", func() (harness.Target, error) { return harness.StartPostgres(ctx, o.Options, store == "rocksdb") })},
+			peers: []*column{add("postgres", func() (harness.Target, error) { return harness.StartPostgres(ctx, o.Options, syncs(store)) })},
 		})
 	}
 	surreal := add("surreal", func() (harness.Target, error) {
@@ -42,7 +42,7 @@ func (o *options) compare(ctx context.Context, suites []*suite) error {
 	for i, t := range tables {
 		t.peers = slices.DeleteFunc(append(t.peers, surreal), func(c *column) bool { return c == nil })
 		fmt.Print(t.markdown(suites))
-		if limited := withLimits(suites); empty != nil && len(limited) > 0 {
+		if limited := withLimits(suites, t.store); empty != nil && len(limited) > 0 {
 			fmt.Print(table{store: t.store + " and the limits of the machine", varo: t.varo, peers: []*column{empty}}.markdown(limited))
 		}
 		if t.varo != nil && t.varo.hasFailures() {

@@ -21,14 +21,17 @@ func (w *workload) forEmptyServer() *workload {
 	}
 }
 
-// withLimits returns the parts of suites that the empty server runs too.
-func withLimits(suites []*suite) (parts []*suite) {
+// withLimits returns the parts of suites whose limit on a store the empty server shows.
+func withLimits(suites []*suite, store string) (parts []*suite) {
+	unbounded := func(w *workload) bool { return w.limit == "" || w.limit == syncLimit && !syncs(store) }
 	for _, s := range suites {
 		part := *s
-		part.workloads = slices.DeleteFunc(slices.Clone(s.workloads), func(w *workload) bool { return w.limit == "" })
+		part.workloads = slices.DeleteFunc(slices.Clone(s.workloads), unbounded)
 		if len(part.workloads) > 0 {
 			parts = append(parts, &part)
 		}
 	}
 	return parts
 }
+
+func syncs(store string) bool { return store == "rocksdb" }
