@@ -227,14 +227,16 @@ func (r *selectRun) take(row value.Value) (more bool, err error) {
 // expect makes room for a batch of rows, and for as many more as the last run had.
 func (r *selectRun) expect(rows int) {
 	if rows != 1 {
-		r.results.Expect(rows, min(int(r.lastSize.Load()), r.to-r.from))
+		r.results.Expect(rows, r.likelyRows())
 	}
 }
+
+func (r *selectRun) likelyRows() int { return min(int(r.lastSize.Load()), r.to-r.from) }
 
 func (r *selectRun) drainSorter() error {
 	sorter := r.sorter
 	r.sorter = nil
-	r.expect(0)
+	r.results.Expect(0, r.likelyRows())
 	if r.grouping != nil || r.ordering.projectsFirst {
 		return sorter.each(r.takeProjected)
 	}

@@ -188,14 +188,20 @@ func (v Value) WithAll(changes []Field) Value {
 	if len(changes) == 0 {
 		return v
 	}
-	old := v.Fields()
+	return overlay(v.Fields(), ObjectOf(changes...).Fields(), func(_, change Value) Value { return change })
+}
+
+// overlay returns old with changes, each through combine. A result of NONE removes the field.
+func overlay(old, changes Fields, combine func(old, change Value) Value) Value {
 	merged := make(Fields, 0, len(old)+len(changes))
-	for _, change := range ObjectOf(changes...).Fields() {
+	for _, change := range changes {
 		at, found := old.search(change.Name)
-		if merged, old = append(merged, old[:at]...), old[at:]; found {
-			old = old[1:]
+		merged, old = append(merged, old[:at]...), old[at:]
+		var before Value
+		if found {
+			before, old = old[0].Value, old[1:]
 		}
-		if !change.Value.IsNone() {
+		if change.Value = combine(before, change.Value); !change.Value.IsNone() {
 			merged = append(merged, change)
 		}
 	}

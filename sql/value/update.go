@@ -87,22 +87,9 @@ func Merge(base, patch Value) Value {
 	if patch.kind != KindObject {
 		return patch
 	}
-	old, changes := Fields(nil), patch.Fields()
+	var old Fields
 	if base.kind == KindObject {
 		old = base.Fields()
 	}
-	merged := make(Fields, 0, len(old)+len(changes))
-	for _, change := range changes {
-		at, found := old.search(change.Name)
-		merged, old = append(merged, old[:at]...), old[at:]
-		if found {
-			change.Value, old = Merge(old[0].Value, change.Value), old[1:]
-		} else {
-			change.Value = Merge(None, change.Value)
-		}
-		if !change.Value.IsNone() {
-			merged = append(merged, change)
-		}
-	}
-	return Object(append(merged, old...))
+	return overlay(old, patch.Fields(), Merge)
 }
