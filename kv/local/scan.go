@@ -46,7 +46,7 @@ func (t *txn) Scan(r kv.Range, visit func([]kv.Entry) (bool, error)) error {
 	}
 	s := scanners.Get().(*scanner)
 	defer s.release()
-	s.begin(r, t.view.store.cache.leaves.shareBytes/8)
+	s.begin(r, t.view.store.scanAllowance())
 	var ownWrites uint64
 	if t.writes != nil {
 		t.writes.table.order()
@@ -84,6 +84,15 @@ func (t *txn) Scan(r kv.Range, visit func([]kv.Entry) (bool, error)) error {
 		}
 	}
 	return nil
+}
+
+// scanAllowance is how many bytes of the cache one scan may evict. A Resident
+// backend is scanned in place for less than it costs to copy.
+func (s *Store) scanAllowance() int {
+	if s.resident != nil {
+		return s.cache.leaves.shareBytes / 256
+	}
+	return s.cache.leaves.shareBytes / 8
 }
 
 func (t *txn) endScan() {

@@ -2,6 +2,7 @@ package memory
 
 import (
 	"errors"
+	"sort"
 	"sync/atomic"
 
 	"github.com/tidwall/btree"
@@ -10,6 +11,8 @@ import (
 	"github.com/varodb/varo/kv"
 	"github.com/varodb/varo/kv/local"
 )
+
+const entriesPerCheck = 16
 
 type snapshot struct {
 	db *buntdb.DB
@@ -64,10 +67,13 @@ func (s *snapshot) Scan(r kv.Range, chunk *local.Chunk) error {
 		chunk.Entries, chunk.More = chunk.Entries[:0], false
 		m.seek(s.before.Iter())
 		var err error
-		if r.Reverse {
+		switch {
+		case r.Reverse:
 			err = tx.DescendRange("", m.end, "", m.visit)
-		} else {
+		case m.imagesLeft:
 			err = tx.AscendRange("", m.start, m.end, m.visit)
+		default:
+			return m.copyUnchanged(tx)
 		}
 		for m.imagesLeft && !chunk.More {
 			m.takeImage()
@@ -108,6 +114,23 @@ func (m *merger) takeImage() {
 	m.emit(m.images.Key(), m.images.Value())
 	found := m.reverse && m.images.Prev() || !m.reverse && m.images.Next()
 	m.imagesLeft = found && m.inRange(m.images.Key())
+}
+
+// copyUnchanged fills the chunk in ascending order from a range without before-images.
+// It compares few keys with the range's end, as each is a cache miss.
+func (m *merger) copyUnchanged(tx *buntdb.Tx) error {
+	c := m.chunk
+	var last string
+	err := tx.AscendGreaterOrEqual("", m.start, func(key, value string) bool {
+		last = key
+		m.emit(key, asBytes(value))
+		return !c.More && (len(c.Entries)%entriesPerCheck != 1 || key < m.end)
+	})
+	if last >= m.end {
+		inRange := sort.Search(len(c.Entries), func(i int) bool { return asString(c.Entries[i].Key) >= m.end })
+		c.Entries, c.More = c.Entries[:inRange], false
+	}
+	return err
 }
 
 func (m *merger) visit(key, value string) bool {
