@@ -11,6 +11,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 	"pgregory.net/rapid"
 
+	"github.com/varodb/varo/internal/property"
 	"github.com/varodb/varo/sdk"
 )
 
@@ -75,7 +76,7 @@ func TestStructs(t *testing.T) {
 func TestRecordIDText(t *testing.T) {
 	f := newFixture(t, sdk.Options{})
 	name := rapid.OneOf(rapid.StringN(1, 8, -1), rapid.StringMatching("[a1_e`\\\\\n:]{1,4}"))
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		id := sdk.ID(name.Draw(t, "table"), rapid.OneOf(name.AsAny(), rapid.Int().AsAny(), rapid.Just[any](uuid.UUID{1})).Draw(t, "key"))
 		var back sdk.RecordID
 		if err := json.Unmarshal(must(json.Marshal(id)), &back); err != nil || back != id {

@@ -1,12 +1,9 @@
 package sql_test
 
 import (
-	"flag"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
-	"testing"
 
 	"pgregory.net/rapid"
 
@@ -14,16 +11,6 @@ import (
 	"github.com/varodb/varo/sql/sqltest"
 	"github.com/varodb/varo/sql/value"
 )
-
-// TestMain seeds the property tests. -rapid.seed and -rapid.checks explore further.
-func TestMain(m *testing.M) {
-	for name, setting := range map[string]string{"rapid.seed": "1", "rapid.nofailfile": "true"} {
-		if err := flag.Set(name, setting); err != nil {
-			panic(err)
-		}
-	}
-	os.Exit(m.Run())
-}
 
 // generator writes random SurrealQL over a table t with the fields a, b, c and o.x.
 // Its pools are small, so that values collide.

@@ -7,6 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/varodb/varo/internal/property"
 	"github.com/varodb/varo/sql"
 	"github.com/varodb/varo/sql/sqltest"
 	"github.com/varodb/varo/sql/value"
@@ -44,7 +45,7 @@ func TestIndexesBackendsAndTheStatementCacheChangeNoAnswer(t *testing.T) {
 		engines = append(engines, sqltest.Open(t, store))
 	}
 	serial := 0
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		serial++
 		s, db := &script{generator: generator{t}}, fmt.Sprint("db", serial)
 		plain := sqltest.Root(t, reference, db)
@@ -94,7 +95,7 @@ func stored(rows value.Value) string {
 
 func TestAViewEqualsItsSelect(t *testing.T) {
 	engine, serial := sqltest.Open(t, "memory"), 0
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		serial++
 		s := &script{generator: generator{t}}
 		session := sqltest.Root(t, engine, fmt.Sprint("db", serial))
@@ -133,7 +134,7 @@ func TestAViewEqualsItsSelect(t *testing.T) {
 // Hops ask for ends that exist, since root is also given those that do not.
 func TestARecordUserSeesWhatRootSeesOfTheirShare(t *testing.T) {
 	engine, serial := sqltest.Open(t, "memory"), 0
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		serial++
 		s, db := &script{generator: generator{t}}, fmt.Sprint("db", serial)
 		whole, share := sqltest.Root(t, engine, db), sqltest.Root(t, engine, db+"_share")

@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/varodb/varo/auth"
+	"github.com/varodb/varo/internal/property"
 	"github.com/varodb/varo/kv"
 	"github.com/varodb/varo/kv/budget"
 	"github.com/varodb/varo/sql"
@@ -94,7 +95,7 @@ func TestSpillingChangesNoAnswer(t *testing.T) {
 		"{1, 2}", "{x: 1, y: {z: 'q'}}", "t:1", "t:[1, 'a']", "(1.5, 2.5)", "1..3", "b\"00FF\"", "/a+/", "u'0190d9df-ac1a-7000-8000-000000000000'", "string::repeat('x', 3000)",
 	})
 	cases, spills := 0, 0
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		cases++
 		db, engine := fmt.Sprint("db", cases), rapid.SampledFrom(tight).Draw(t, "engine")
 		fill := "DEFINE TABLE t; DEFINE INDEX n ON t FIELDS n;"

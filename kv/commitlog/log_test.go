@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/varodb/varo/internal/property"
 	"github.com/varodb/varo/kv"
 )
 
@@ -28,7 +29,7 @@ func TestFrameRoundTrip(t *testing.T) {
 		}
 		return op
 	})
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		want := Frame{rapid.Uint64().Draw(t, "seq"), rapid.Int64().Draw(t, "time"), rapid.SliceOfN(op, 1, 5).Draw(t, "ops")}
 		data := want.Append(nil)
 		var got Frame

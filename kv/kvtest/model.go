@@ -11,6 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/varodb/varo/internal/property"
 	"github.com/varodb/varo/kv"
 )
 
@@ -88,7 +89,7 @@ func (s suite) modelWith(t *testing.T, rounds int, configs ...Config) {
 		store := s.open(t, config)
 		commits := watch(t, store)
 		runs := 0
-		rapid.Check(t, func(t *rapid.T) {
+		property.Check(t, func(t *rapid.T) {
 			runs++
 			m := &machine{store: store, commits: commits, prefix: string(numbered("m", runs)), committed: map[string][]byte{}}
 			defer func() {

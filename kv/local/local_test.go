@@ -6,6 +6,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/varodb/varo/internal/property"
 	"github.com/varodb/varo/kv"
 )
 
@@ -13,7 +14,7 @@ func numbered(prefix string, n int) []byte { return fmt.Appendf(nil, "%s%06d", p
 
 func TestFoldKeepsEveryKey(t *testing.T) {
 	key := rapid.SliceOfN(rapid.ByteRange(0, 3), 1, 4)
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		var set spanSet
 		var added []Span
 		for _, start := range rapid.SliceOfN(key, 1, 40).Draw(t, "starts") {
@@ -124,7 +125,7 @@ func TestPatchSplitsAGrowingLeaf(t *testing.T) {
 }
 
 func TestSkiplistTakesAscendingRuns(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		var list skiplist
 		runs := make([][]*node, 4)
 		runOf := rapid.SliceOfN(rapid.IntRange(0, len(runs)-1), 1, 300).Draw(t, "runs")

@@ -7,6 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/varodb/varo/internal/property"
 	"github.com/varodb/varo/sql/aggregate"
 	"github.com/varodb/varo/sql/value"
 	"github.com/varodb/varo/sql/value/valuetest"
@@ -58,7 +59,7 @@ func TestResults(t *testing.T) {
 
 func TestOrderDoesNotMatter(t *testing.T) {
 	values := rapid.SliceOfN(rapid.OneOf(valuetest.Number(), valuetest.Scalar()), 0, 12)
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		items := values.Draw(t, "items")
 		shuffled := rapid.Permutation(items).Draw(t, "shuffled")
 		for _, name := range []string{"math::sum", "math::mean", "math::variance", "math::min", "math::max", "math::median", "time::max"} {
@@ -70,7 +71,7 @@ func TestOrderDoesNotMatter(t *testing.T) {
 }
 
 func TestSumIsRoundedOnce(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		var items []value.Value
 		total := new(big.Rat)
 		for _, f := range rapid.SliceOfN(rapid.Float64(), 1, 20).Draw(t, "floats") {

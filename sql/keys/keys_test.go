@@ -8,6 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/varodb/varo/internal/property"
 	"github.com/varodb/varo/kv"
 	"github.com/varodb/varo/sql/keys"
 	"github.com/varodb/varo/sql/value"
@@ -16,7 +17,7 @@ import (
 
 func TestKeyOrderIsValueOrder(t *testing.T) {
 	values := rapid.SliceOfN(rapid.OneOf(valuetest.Number(), valuetest.Value()), 10, 40)
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		items := values.Draw(t, "items")
 		for _, a := range items {
 			for _, b := range items {
@@ -32,7 +33,7 @@ func TestKeyOrderIsValueOrder(t *testing.T) {
 func TestRecordKeysReadBack(t *testing.T) {
 	numbers := rapid.Map(rapid.SliceOfN(valuetest.Number(), 1, 8), value.Array)
 	recordKeys := rapid.OneOf(valuetest.RecordKey(), numbers)
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		key := recordKeys.Draw(t, "key")
 		encoded := keys.AppendRecordKey(nil, key)
 		got, rest, err := keys.DecodeRecordKey(append(encoded, "rest"...))
@@ -49,7 +50,7 @@ func TestRecordKeysReadBack(t *testing.T) {
 
 func TestRecordRangeHoldsWhatItsSpanDoes(t *testing.T) {
 	recordKeys, kinds := valuetest.RecordKey(), rapid.SampledFrom([]value.BoundKind{value.Unbounded, value.Included, value.Excluded})
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		table := keys.Space(rapid.Uint32().Draw(t, "table"))
 		pool := rapid.SliceOfN(recordKeys, 2, 12).Draw(t, "keys")
 		pool = append(pool, value.Array([]value.Value{value.Int(1)}), value.Array([]value.Value{value.Float(1)}))

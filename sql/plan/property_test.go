@@ -11,6 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/varodb/varo/internal/property"
 	"github.com/varodb/varo/kv"
 	"github.com/varodb/varo/sql/index/ordered"
 	"github.com/varodb/varo/sql/syntax"
@@ -18,7 +19,6 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	check(flag.Set("rapid.seed", "1"))
 	check(flag.Set("rapid.checks", "200"))
 	os.Exit(m.Run())
 }
@@ -152,7 +152,7 @@ func (w *world) clauses() string {
 
 func TestAnIndexNeverChangesAnAnswer(t *testing.T) {
 	routes := map[string]int{}
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		w := newWorld(t)
 		defer w.close()
 		for range 30 {

@@ -14,6 +14,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/varodb/varo/internal/property"
 	"github.com/varodb/varo/kv/budget"
 	"github.com/varodb/varo/sql/value"
 )
@@ -27,7 +28,7 @@ func byFirst(a, b []value.Value) int { return value.Compare(a[0], b[0]) }
 
 func TestSorterEqualsAStableSort(t *testing.T) {
 	dir := t.TempDir()
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		w := workspace(dir, rapid.SampledFrom([]int64{1, 500, 4000, 1 << 20}).Draw(t, "share"))
 		keep := rapid.SampledFrom([]int{0, 1, 5, 40}).Draw(t, "keep")
 		sorter := w.Sorter(2, keep, &Order{Compare: byFirst})
@@ -57,7 +58,7 @@ func TestSorterEqualsAStableSort(t *testing.T) {
 
 func TestRadixSortEqualsAStableSort(t *testing.T) {
 	order := &Order{byFirst, func(dst []byte, tuple []value.Value) []byte { return append(append(dst, tuple[0].Str()...), 1) }}
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 		prefixes := rapid.SliceOfN(rapid.StringMatching("[ab]{0,3}(c{70})?[ab]{0,12}"), 1, 4).Draw(t, "prefixes")
 		sorter, digits := workspace("", 1<<20).Sorter(2, 0, order), rapid.IntRange(0, 12).Draw(t, "bits")

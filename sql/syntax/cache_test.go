@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/varodb/varo/internal/property"
 )
 
 // treeCache caches the trees themselves, and counts the misses.
@@ -58,7 +60,7 @@ func TestCacheIsInvisible(t *testing.T) {
 	fillers := append(strings.Fields(`0 7 007 -3 1.5 -0.0 1e3 1f 1s 1_0 9223372036854775808 -9223372036854775808 abc 1b true
 		rand NaN u int 'b' "b" 'Point' 'it\'s' '' "2020-01-01" '/' $b`), "'a b'", "'\n'")
 	cache := newTreeCache(1 << 20)
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		shape := rapid.SampledFrom(shapes).Draw(t, "shape")
 		for range 60 {
 			text := shape

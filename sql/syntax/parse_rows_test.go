@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/varodb/varo/internal/property"
 	"github.com/varodb/varo/sql/value"
 	"github.com/varodb/varo/sql/value/valuetest"
 )
@@ -40,7 +41,7 @@ func TestParseBulkAgreesWithParse(t *testing.T) {
 	} {
 		agree(t, text)
 	}
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		rows := value.Array(rapid.SliceOfN(valuetest.Object(), 0, 3).Draw(t, "rows"))
 		agree(t, "INSERT INTO t "+Print(&Literal{Value: rows}))
 	})
@@ -54,7 +55,7 @@ func literalOf(e Expr) Expr {
 // A reader that gives one byte at a time leaves skipData nothing to skip.
 func TestSkippingDataSplitsTheSame(t *testing.T) {
 	tokens := []string{"[", "]", "{", "}", "(", ")", ",", ",", ";", "\n", " ", "'", `"`, `\`, "`", "⟨", "⟩", "/", "*", "-", "#", "a", "1", "function", "IN"}
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		text := "[1," + strings.Join(rapid.SliceOfN(rapid.SampledFrom(tokens), 0, 40).Draw(t, "tokens"), "")
 		split := func(r io.Reader) (outcomes []string) {
 			for piece, err := range SplitStatements(r) {

@@ -8,12 +8,13 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/varodb/varo/internal/property"
 	"github.com/varodb/varo/sql/value"
 	"github.com/varodb/varo/sql/value/valuetest"
 )
 
 func TestPrintedTreeParsesToItself(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		for range 10 {
 			tree := trees{t: t, depth: 3}.expr()
 			text := Print(tree)
@@ -29,7 +30,7 @@ func TestPrintedTreeParsesToItself(t *testing.T) {
 }
 
 func TestPrintedValueParsesToItself(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		v := valuetest.Value().Draw(t, "value")
 		text := Print(&Literal{Value: v})
 		tree, err := ParseExpr(text)

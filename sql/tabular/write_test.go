@@ -8,6 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/varodb/varo/internal/property"
 	"github.com/varodb/varo/sql/syntax"
 	"github.com/varodb/varo/sql/value"
 	"github.com/varodb/varo/sql/value/valuetest"
@@ -55,7 +56,7 @@ func TestDelimitedFilesReadBackAndHoldNoFormula(t *testing.T) {
 	texts := rapid.OneOf(lookalikes, valuetest.Text())
 	thousandths := rapid.Map(rapid.IntRange(1001, 1009), func(n int) value.Value { return value.Float(float64(n) / 1000) })
 	kinds := []valuetest.Generator{rapid.Map(texts, value.String), valuetest.Int(), valuetest.Number(), thousandths, valuetest.Datetime(), valuetest.Value()}
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		records := make([]value.Value, rapid.IntRange(0, 4).Draw(t, "rows"))
 		for i := range records {
 			records[i] = value.ObjectOf(value.Field{Name: "id", Value: value.Record("t", valuetest.RecordKey().Draw(t, "key"))})

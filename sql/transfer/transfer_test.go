@@ -11,6 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/varodb/varo/internal/property"
 	"github.com/varodb/varo/sql"
 	"github.com/varodb/varo/sql/schema"
 	"github.com/varodb/varo/sql/sqltest"
@@ -191,7 +192,7 @@ func TestExportThenImportPreservesTheDatabase(t *testing.T) {
 	written := func(g valuetest.Generator) valuetest.Generator {
 		return rapid.Map(g, func(v value.Value) value.Value { return sqltest.Literal(t, syntax.Print(&syntax.Literal{Value: v})) })
 	}
-	rapid.Check(t, func(rt *rapid.T) {
+	property.Check(t, func(rt *rapid.T) {
 		source, restored := sqltest.Root(rt, engine, "source"), sqltest.Root(rt, engine, "restored")
 		defer sqltest.Must(rt, source, "REMOVE DATABASE restored; REMOVE DATABASE source")
 		sqltest.Must(rt, source, "CREATE t:0, u:0 SET k = 0; RELATE t:0->e->u:0")

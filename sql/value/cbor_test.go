@@ -10,6 +10,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 	"pgregory.net/rapid"
 
+	"github.com/varodb/varo/internal/property"
 	"github.com/varodb/varo/sql/value"
 	"github.com/varodb/varo/sql/value/valuetest"
 )
@@ -33,7 +34,7 @@ func TestCBORRoundTrip(t *testing.T) {
 		t.Fatal(err)
 	}
 	values := valuetest.Value()
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		v := values.Draw(t, "v")
 		var generic any
 		if err := decoder.Unmarshal(encode(v), &generic); err != nil {
@@ -53,7 +54,7 @@ func TestCBORRoundTrip(t *testing.T) {
 
 func TestEncodedObjectsReadInPlace(t *testing.T) {
 	objects := valuetest.Object()
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		v, name := objects.Draw(t, "v"), valuetest.Text().Draw(t, "name")
 		stored := value.Encoded(encode(v))
 		for _, f := range append(v.CloneFields(1), value.Field{Name: name}) {

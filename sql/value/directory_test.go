@@ -10,6 +10,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 	"pgregory.net/rapid"
 
+	"github.com/varodb/varo/internal/property"
 	"github.com/varodb/varo/sql/value"
 	"github.com/varodb/varo/sql/value/valuetest"
 )
@@ -32,7 +33,7 @@ func drawName(t *rapid.T) string {
 }
 
 func TestRecordReadsAsItsObject(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		object := drawObject(t, 2)
 		stored, err := value.EncodeRecord(new([]byte), object)
 		if err != nil {
@@ -67,7 +68,7 @@ func TestRecordReadsAsItsObject(t *testing.T) {
 }
 
 func TestFieldContainsIsContains(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		items := rapid.SliceOfN(valuetest.Value(), 1, 5).Draw(t, "items")
 		holder := rapid.SampledFrom([]value.Value{value.Array(items[1:]), value.Set(slices.Clone(items[1:])), items[len(items)-1]}).Draw(t, "holder")
 		item := rapid.SampledFrom(items).Draw(t, "item")
@@ -79,7 +80,7 @@ func TestFieldContainsIsContains(t *testing.T) {
 }
 
 func TestPickedObjectsKeepTheirBytes(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		var picker value.Picker
 		var picked []value.Value
 		sizes := rapid.SliceOf(rapid.OneOf(rapid.IntRange(0, 200), rapid.IntRange(0, 40_000))).Draw(t, "sizes")
@@ -114,7 +115,7 @@ func TestDirectoryBytesArePinned(t *testing.T) {
 }
 
 func TestRowsOfOneShapeDecodeLikeAnyOther(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		shapes := rapid.SliceOfN(rapid.SliceOfN(rapid.Custom(drawName), 4, 14), 1, 3).Draw(t, "shapes")
 		var rows []cbor.RawMessage
 		var want []value.Value

@@ -13,6 +13,7 @@ import (
 	"github.com/paulmach/orb"
 	"pgregory.net/rapid"
 
+	"github.com/varodb/varo/internal/property"
 	"github.com/varodb/varo/sql/value"
 	"github.com/varodb/varo/sql/value/valuetest"
 )
@@ -102,7 +103,7 @@ func TestOrder(t *testing.T) {
 }
 
 func TestOrderIsTotal(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		items := rapid.SliceOfN(rapid.OneOf(valuetest.Number(), valuetest.Value()), 2, 30).Draw(t, "items")
 		slices.SortFunc(items, value.Compare)
 		for i, a := range items {
@@ -251,7 +252,7 @@ func TestPatch(t *testing.T) {
 
 func TestPatchUndoesDiff(t *testing.T) {
 	values := rapid.OneOf(valuetest.Object(), valuetest.Value(), rapid.Map(valuetest.Text(), value.String))
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		before, after := values.Draw(t, "before"), values.Draw(t, "after")
 		if got, err := value.Patch(before, value.Diff(before, after)); err != nil || !value.Same(got, after) {
 			t.Fatalf("%s gives %s (%v)", value.Diff(before, after), got, err)
@@ -261,7 +262,7 @@ func TestPatchUndoesDiff(t *testing.T) {
 
 func TestTextChanges(t *testing.T) {
 	words := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "é", "è", "😀", "😁", " ", "\n", "%", "+", "the quick fox "}), 0, 80)
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		common := strings.Join(words.Draw(t, "common"), "")
 		text := func() value.Value {
 			return value.String(strings.Join(words.Draw(t, "start"), "") + common + strings.Join(words.Draw(t, "end"), ""))

@@ -8,6 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/varodb/varo/internal/property"
 	"github.com/varodb/varo/kv"
 	"github.com/varodb/varo/kv/open"
 	"github.com/varodb/varo/sql/aggregate"
@@ -88,7 +89,7 @@ func TestViewEqualsItsSelect(t *testing.T) {
 		value.Int(1), value.Float(1), value.None, value.String(long + "a"), value.String(long + "b"),
 	}))
 	args := rapid.OneOf(valuetest.Number(), valuetest.Int(), rapid.Just(value.None))
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		tx, sources, kept := begin(t), map[int]*view.Contribution{}, rows{}
 		defer tx.Cancel()
 		pool := rapid.SampledFrom(append(rapid.SliceOfN(groupKeys, 1, 2).Draw(t, "keys"), value.Int(1), value.Float(1)))

@@ -12,6 +12,7 @@ import (
 	"github.com/rivo/uniseg"
 	"pgregory.net/rapid"
 
+	"github.com/varodb/varo/internal/property"
 	"github.com/varodb/varo/sql/syntax"
 	"github.com/varodb/varo/sql/value"
 )
@@ -37,7 +38,7 @@ func TestKeywordsAreSorted(t *testing.T) {
 
 func TestDataNeverControlsTheTerminal(t *testing.T) {
 	text := rapid.StringOf(rapid.RuneFrom([]rune("a '\"\\\x00\a\b\t\n\r\x1b\x7f\u009b\u202e\u2028界é")))
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		name, content := text.Draw(t, "name"), text.Draw(t, "content")
 		row := value.ObjectOf(value.Field{Name: name, Value: value.String(content)}, value.Field{Name: "id", Value: value.Record("t", value.String(content))})
 		rows, width := value.Array([]value.Value{row, row}), rapid.IntRange(31, 100).Draw(t, "width")

@@ -12,6 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/varodb/varo/internal/property"
 	"github.com/varodb/varo/kv"
 	"github.com/varodb/varo/kv/open"
 	"github.com/varodb/varo/sql/index/backlog"
@@ -97,7 +98,7 @@ func zipfWords(random *rand.Rand, vocabulary uint64) func(n int) []string {
 }
 
 func TestEverySnapshotRanksAsBruteForceDoes(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		ix := Index{Space: 7, K1: 1.2, B: rapid.SampledFrom([]float64{0.75, 0, 1, 1.1}).Draw(t, "b")}
 		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 		words := zipfWords(random, 30)

@@ -6,10 +6,12 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/varodb/varo/internal/property"
 )
 
 func TestHeapKeepsWhatASortPutsFirst(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		items, k := rapid.SliceOf(rapid.IntRange(0, 20)).Draw(t, "items"), rapid.IntRange(0, 10).Draw(t, "k")
 		h := New(k, cmp.Compare[int])
 		for _, item := range items {

@@ -13,6 +13,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/varodb/varo/internal/property"
 	"github.com/varodb/varo/kv"
 	kvopen "github.com/varodb/varo/kv/open"
 	"github.com/varodb/varo/sql/index/backlog"
@@ -92,7 +93,7 @@ func reachable[T element](tx kv.Txn, ix *index[T]) (found, nodes int) {
 }
 
 func TestEverySnapshotHoldsItsOwnVectors(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		def := definition(3,
 			rapid.SampledFrom([]string{"EUCLIDEAN", "COSINE", "MANHATTAN", "CHEBYSHEV", "HAMMING", "JACCARD", "PEARSON", "MINKOWSKI"}).Draw(t, "distance"),
 			rapid.SampledFrom([]string{"F32", "F64", "I16", "I32", "I64"}).Draw(t, "type"))
