@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"bytes"
 	"math/rand/v2"
 	"slices"
 
@@ -27,6 +28,7 @@ type orderTerm struct {
 	syntax.OrderTerm
 	key       evalFunc
 	ofColumns bool // key reads the projected row.
+	isID      bool
 }
 
 func (c *compiler) ordering(e *syntax.Select, need *analyze.FieldSet) *ordering {
@@ -52,7 +54,8 @@ func (c *compiler) ordering(e *syntax.Select, need *analyze.FieldSet) *ordering 
 			need.Add(source)
 		}
 		if path, ok := source.(*syntax.Path); ok && path.Start == nil && !compiled.ofColumns && len(e.Split) == 0 {
-			term.Path = path
+			name, _ := analyze.FirstField(path.Parts)
+			term.Path, compiled.isID = path, name == "id" && len(path.Parts) == 1
 			o.stored = append(o.stored, term)
 		}
 		o.terms = append(o.terms, compiled)
@@ -70,7 +73,22 @@ func (term *orderTerm) compare(a, b value.Value) int {
 	if (term.Collate || term.Numeric) && a.Kind() == value.KindString && b.Kind() == value.KindString {
 		return value.CompareText(a.Str(), b.Str(), term.Collate, term.Numeric)
 	}
-	return value.Compare(a, b)
+	if order := value.Compare(a, b); order != 0 || !term.isID {
+		return order
+	}
+	return bytes.Compare(appendIDSpelling(nil, a), appendIDSpelling(nil, b))
+}
+
+// appendIDSpelling tells apart ids that are equal and yet two records, as t:[1] and
+// t:[1f] are, in the order that a table has them.
+func appendIDSpelling(dst []byte, id value.Value) []byte {
+	if id.Kind() != value.KindRecord {
+		return dst
+	}
+	if key := id.Record().Key; key.Kind() == value.KindArray || key.Kind() == value.KindObject {
+		return keys.AppendRecordKey(dst, key)
+	}
+	return dst
 }
 
 // sorter puts rows in order, as tuples of their keys and then the row.
@@ -98,7 +116,10 @@ func (o *ordering) compareKeys(a, b []value.Value) int {
 func (o *ordering) appendKey(dst []byte, tuple []value.Value) []byte {
 	for i := range o.terms {
 		start := len(dst)
-		if dst = keys.AppendValue(dst, tuple[i]); o.terms[i].Descending {
+		if dst = keys.AppendValue(dst, tuple[i]); o.terms[i].isID {
+			dst = appendIDSpelling(dst, tuple[i])
+		}
+		if o.terms[i].Descending {
 			for at := start; at < len(dst); at++ {
 				dst[at] = ^dst[at]
 			}

@@ -67,3 +67,8 @@ DEFINE FIELD pin ON card;
 ALTER FIELD pin ON card PERMISSIONS FOR select WHERE $auth = id;
 (INFO FOR TABLE card STRUCTURE).fields[0].permissions;
 --> { create: false, select: '$auth = id', update: false }
+
+-- Ids that are equal and yet two records sort as their table has them, with or without a sort.
+CREATE spelled:[1] SET n = 2 RETURN NONE; CREATE spelled:[1f] SET n = 1 RETURN NONE; CREATE spelled:[1dec] SET n = 3 RETURN NONE;
+[(SELECT * FROM spelled ORDER BY id DESC, n).n, (SELECT * FROM (SELECT * FROM spelled) ORDER BY id DESC, n).n, (SELECT * FROM (SELECT * FROM spelled) ORDER BY id DESC, n LIMIT 2).n];
+--> [[3, 1, 2], [3, 1, 2], [3, 1]]
