@@ -57,7 +57,7 @@ func (c *chooser) match(l *lookup) match {
 func (m *match) isConstant(path string) bool {
 	for i, points := range m.pinned {
 		if m.columns[i].path == path {
-			return len(points) == 1 && i != m.elements
+			return len(points) == 1 && i != m.elements && path != idPath // Two records can have equal ids.
 		}
 	}
 	return false
@@ -74,12 +74,15 @@ func (m *match) sortColumn(order []orderTerm) (first int, idsDown, ok bool) {
 		return 0, false, false
 	}
 	rest := order
-	for _, column := range m.columns[first:] {
+	for i, column := range m.columns[first:] {
 		if m.isConstant(column.path) {
 			continue
 		}
 		if len(rest) == 0 || column.path == "" || rest[0] != (orderTerm{column.path, order[0].descending}) {
 			return 0, false, false
+		}
+		if column.path == idPath { // Equal ids tie in the column, and only the key that follows it parts them.
+			return first, order[0].descending, first+i == len(m.columns)-1
 		}
 		rest = rest[1:]
 	}

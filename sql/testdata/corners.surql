@@ -72,3 +72,6 @@ ALTER FIELD pin ON card PERMISSIONS FOR select WHERE $auth = id;
 CREATE spelled:[1] SET n = 2 RETURN NONE; CREATE spelled:[1f] SET n = 1 RETURN NONE; CREATE spelled:[1dec] SET n = 3 RETURN NONE;
 [(SELECT * FROM spelled ORDER BY id DESC, n).n, (SELECT * FROM (SELECT * FROM spelled) ORDER BY id DESC, n).n, (SELECT * FROM (SELECT * FROM spelled) ORDER BY id DESC, n LIMIT 2).n];
 --> [[3, 1, 2], [3, 1, 2], [3, 1]]
+UPDATE spelled SET a = 0 RETURN NONE; DEFINE INDEX a_id ON spelled FIELDS a, id; DEFINE INDEX id_n ON spelled FIELDS id, n;
+[(SELECT * FROM spelled WITH INDEX a_id ORDER BY a DESC, id DESC LIMIT 3).n, (SELECT * FROM spelled WITH INDEX id_n ORDER BY id, n LIMIT 3).n, (SELECT * FROM spelled WITH INDEX id_n WHERE id = spelled:[1] ORDER BY id DESC LIMIT 3).n];
+--> [[3, 1, 2], [2, 1, 3], [3, 1, 2]]
